@@ -1,0 +1,1 @@
+"""Plain data, and the few tools that every layer shares."""

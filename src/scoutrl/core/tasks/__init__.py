@@ -1,0 +1,1 @@
+"""Tasks: the reward functions to solve."""
