@@ -1,0 +1,130 @@
+"""A known model as a source: compiled episodes, drawn by the alias method (Walker 1977; Vose 1991)."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from scoutrl.core.arrays import Array, Flags, Floats, Ints
+from scoutrl.core.dataset import Dataset
+from scoutrl.core.episodes import Episodes
+from scoutrl.core.jit import allocating_kernel, kernel
+from scoutrl.core.mdp import MDP
+from scoutrl.core.randomness import bits, key_of, uniform
+from scoutrl.core.recorder import Recorder
+from scoutrl.core.threads import in_threads, thread_count
+from scoutrl.envs.source import Source, choose
+
+
+class Dice(NamedTuple):
+    """The model's rows, then the start distribution as one more."""
+
+    indptr: Ints
+    outcome: Ints
+    keep: Floats  # the chance of keeping a uniformly drawn edge
+    alias: Ints  # the edge to take otherwise
+    rewards: Floats  # [1 or H, edges, recorded rewards]
+    available: Flags
+    layers: int
+    horizon: int
+    key: np.uint64
+
+
+class Simulator(Source):
+    def __init__(self, mdp: MDP, seed: int) -> None:
+        starts = np.flatnonzero(mdp.start)
+        indptr = np.append(mdp.rows.indptr, mdp.rows.indptr[-1] + len(starts))
+        keep, alias = _alias_tables(indptr, np.append(mdp.rows.weight, mdp.start[starts]))
+        outcome, rewards = np.append(mdp.rows.outcome, starts.astype(np.int32)), _edge_rewards(mdp)
+        available = mdp.space.available
+        self.dice = Dice(indptr, outcome, keep, alias, rewards, available, mdp.layers, mdp.horizon, key_of(seed, 0))
+        self.stride = max(1, 2**20 // mdp.horizon)
+
+        names = mdp.rewards.names if mdp.rewards else []
+        ranges = {n: (float(rewards[..., i].min()), float(rewards[..., i].max())) for i, n in enumerate(names)}
+        self.blank = Dataset(
+            mdp.space, Episodes.empty(0, 0, len(names)), {**ranges}, per_step=mdp.layers > 1, markov=True
+        )
+
+    def play(self, policy: Array, recorder: Recorder, stop: int) -> None:
+        """Threads write their shares as if every episode ran its full length; the gaps are then closed."""
+        tape, first, horizon = recorder.tape, recorder.size, self.dice.horizon
+        shares = thread_count() if (stop - first) * horizon > 20_000 else 1
+        cuts = list(pairwise(first + (stop - first) * i // shares for i in range(shares + 1)))
+        begins = [int(tape.offsets[first]) + (low - first) * horizon for low, _ in cuts]
+        in_threads(lambda i: _play_all(self.dice, policy, tape, *cuts[i], begins[i]), range(shares))
+        for (low, high), begin in zip(cuts, begins, strict=True):
+            if high > low and (gap := begin - tape.offsets[low]):
+                end = tape.offsets[high]
+                for column in tape[1:]:
+                    column[begin - gap : end - gap] = column[begin:end]
+                tape.offsets[low + 1 : high + 1] -= gap
+        recorder.size = stop
+
+
+def _edge_rewards(mdp: MDP) -> Floats:
+    if mdp.rewards is None:
+        return np.empty((1, len(mdp.rows.outcome), 0))
+    row, edge, _, _ = mdp.rewards.payoff(mdp, np.arange(len(mdp.rewards)))
+    if edge is not None or row is None:
+        return np.ascontiguousarray(edge)
+    layer, pair = np.divmod(mdp.rows.edge_rows(), mdp.space.available.size)
+    return np.ascontiguousarray(row[:, pair] if mdp.layers == 1 else row[None, layer % len(row), pair])
+
+
+@allocating_kernel
+def _alias_tables(indptr: Ints, prob: Floats) -> tuple[Floats, Ints]:
+    keep, alias = np.empty(len(prob)), np.empty(len(prob), np.uint32)
+    for row in range(len(indptr) - 1):
+        low, high = indptr[row], indptr[row + 1]
+        for e in range(low, high):
+            keep[e], alias[e] = prob[e] * (high - low), e
+        large = low  # every edge before it has no surplus left to give
+        for e in range(low, high):
+            small = e
+            while small <= e and keep[small] < 1 and alias[small] == small:
+                while large < high and keep[large] <= 1:
+                    large += 1
+                if large == high:
+                    break
+                alias[small] = large
+                keep[large] -= 1 - keep[small]
+                small = large
+    return keep, alias
+
+
+@kernel
+def _draw_edge(dice: Dice, row: int, u: float) -> np.uint64:
+    low = dice.indptr[np.uint64(row)]
+    scaled = u * (dice.indptr[np.uint64(row + 1)] - low)
+    edge = np.uint64(low + np.int64(scaled))
+    other = np.uint64(dice.alias[edge])
+    return other + np.uint64(scaled - np.int64(scaled) < dice.keep[edge]) * (edge - other)
+
+
+@kernel
+def play_episode(dice: Dice, policy: Array, tape: Episodes, k: int, begin: int) -> int:
+    """Write episode k from entry `begin` on, and return where it ends."""
+    n_states, n_actions = dice.available.shape
+    key, layer_size = bits(dice.key, k), n_states * (dice.layers > 1)
+    s = np.int64(dice.outcome[_draw_edge(dice, len(dice.indptr) - 2, uniform(key, 0))])
+    for h in range(dice.horizon):
+        t = np.uint64(begin + h)
+        a = choose(policy, dice.available, h, s, uniform(key, 2 * h + 1))
+        edge = _draw_edge(dice, (h * layer_size + s) * n_actions + a, uniform(key, 2 * h + 2))
+        tape.state[t], tape.action[t] = s, a
+        for column in range(dice.rewards.shape[2]):
+            tape.rewards[t, column] = dice.rewards[h % len(dice.rewards), edge, column]
+        s = np.int64(dice.outcome[edge])
+        if s >= n_states:
+            tape.next_state[t], tape.terminated[t] = s - n_states, True
+            break
+        tape.next_state[t], tape.terminated[t] = s, False
+    tape.offsets[k + 1] = begin + h + 1
+    return begin + h + 1
+
+
+@kernel
+def _play_all(dice: Dice, policy: Array, tape: Episodes, first: int, stop: int, begin: int) -> None:
+    for k in range(first, stop):
+        begin = play_episode(dice, policy, tape, k, begin)

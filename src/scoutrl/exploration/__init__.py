@@ -1,0 +1,1 @@
+"""The episode loop, and the methods that steer it."""

@@ -1,0 +1,1 @@
+"""From a model and tasks to policies, and from policies to their exact values."""

@@ -1,0 +1,2 @@
+from .cautious import Cautious as Cautious
+from .plugin import Plugin as Plugin

@@ -1,0 +1,1 @@
+"""Results for people: text, plots and the HTML page."""
