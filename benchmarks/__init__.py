@@ -1,0 +1,1 @@
+"""The benchmarks. Run one as `python -m benchmarks.NAME`."""
