@@ -124,6 +124,19 @@ def sqrt(typing: Any, x: Any) -> Any:
     return _lanewise(emit, x)
 
 
+@_instruction
+def largest(typing: Any, x: Any) -> Any:
+    """The greatest lane, as a scalar. No lane may be NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind, name = ir.FunctionType(_DOUBLE, [x.llvm]), f"llvm.vector.reduce.fmax.v{x.count}f64"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, name), values, fastmath=("nnan", "nsz")
+        )
+
+    return types.float64(x), generate
+
+
 def _define(functions: list[Any], emit: Callable[..., Any], is_mask: bool = False) -> None:
     instruction = intrinsic(lambda typing, x, y: _lanewise(emit, x, y, is_mask=is_mask))
 

@@ -42,7 +42,7 @@ class Explorer(ABC):
 class SerialExplorer(Explorer):
     """A method that changes its policy after every episode, in one kernel:
 
-        learn(tables, available, tape, k) -> whether to stop
+        learn(tables, available, tape, k) -> whether to pause
 
     reads episode k of the tape and rewrites `tables.policy`. `begin` sets `tables`, a named tuple of arrays and
     numbers. On a known model the loop compiles `learn` together with the simulator.
@@ -54,3 +54,7 @@ class SerialExplorer(Explorer):
 
     def propose(self, history: History) -> Proposal | None:
         return None if self.stopped else Proposal(self.tables.policy)
+
+    def resume(self, history: History) -> bool:
+        """Called at each pause, to do what a kernel cannot, such as replace `tables`. False ends the run."""
+        return False

@@ -52,16 +52,17 @@ class Loop:
                 self.explorer.update(recorder.tape.part(self._batch.start, recorder.size))
 
     def _run_serially(self, explorer: SerialExplorer, stop: int) -> None:
-        recorder, tables, learn = self.history.recorder, explorer.tables, type(explorer).learn
-        if isinstance(self.source, Simulator):
-            recorder.size, explorer.stopped = _fused(learn)(
-                self.source.dice, tables, recorder.tape, recorder.size, stop
-            )
+        recorder, learn = self.history.recorder, type(explorer).learn
         while recorder.size < stop and not explorer.stopped:
-            self.source.play(tables.policy, recorder, recorder.size + 1)
-            if recorder.n_states > tables.policy.shape[1]:
-                raise ScoutError(f"there are more than the {tables.policy.shape[1]:,} states declared: raise n_states=")
-            explorer.stopped = learn(tables, recorder.available, recorder.tape, recorder.size - 1)
+            tables = explorer.tables
+            if isinstance(self.source, Simulator):
+                recorder.size, paused = _fused(learn)(self.source.dice, tables, recorder.tape, recorder.size, stop)
+            else:
+                self.source.play(tables.policy, recorder, recorder.size + 1)
+                if recorder.n_states > (most := tables.policy.shape[1]):
+                    raise ScoutError(f"there are more than the {most:,} states declared: raise n_states=")
+                paused = learn(tables, recorder.available, recorder.tape, recorder.size - 1)
+            explorer.stopped = paused and not explorer.resume(self.history)
         self.finished = explorer.stopped
 
 
