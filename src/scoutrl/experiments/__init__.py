@@ -1,0 +1,1 @@
+"""Sweeps and the papers' claims, run as stored cells."""

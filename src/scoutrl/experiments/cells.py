@@ -1,0 +1,180 @@
+"""Experiments as cells: a function and its settings give rows, which are stored under a digest of both."""
+
+import json
+import os
+import tempfile
+import traceback
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from scoutrl.core.errors import ScoutError
+from scoutrl.core.executors import Workers, open_workers
+from scoutrl.experiments.fingerprint import fingerprint, versions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Rows = list[dict[str, Any]]
+
+
+class Cell(NamedTuple):
+    """`function(**settings)` returns a dict or several, of numbers, strings, lists or arrays.
+
+    `labels` head the cell's rows in the table and are no part of its key. By default they are the plain settings.
+    """
+
+    function: Callable[..., Any]
+    settings: Mapping[str, Any]
+    labels: Mapping[str, Any] | None = None
+
+    @property
+    def heading(self) -> dict[str, Any]:
+        if self.labels is not None:
+            return dict(self.labels)
+        return {name: value for name, value in self.settings.items() if isinstance(value, str | int | float)}
+
+
+class Failure(NamedTuple):
+    labels: dict[str, Any]
+    error: str
+    traceback: str = ""
+
+    def __str__(self) -> str:
+        return f"{', '.join(f'{name}={value}' for name, value in self.labels.items()) or 'a cell'}: {self.error}"
+
+
+@dataclass(repr=False)
+class Results:
+    cells: Sequence[Cell]
+    rows: list[Rows]  # per cell, in the order given; none for a cell that failed
+    failures: list[Failure]
+    reused: int  # cells that came from the store
+
+    @cached_property
+    def table(self) -> "pl.DataFrame":
+        import polars as pl
+
+        rows = [cell.heading | row for cell, rows in zip(self.cells, self.rows, strict=True) for row in rows]
+        return pl.DataFrame(rows, infer_schema_length=None)
+
+    def check(self) -> "Results":
+        """These results, or an error if any cell failed."""
+        if self.failures:
+            first = self.failures[0]
+            error = ScoutError(f"{len(self.failures)} of {len(self.cells)} cells failed, first {first}")
+            error.add_note(first.traceback)
+            raise error
+        return self
+
+
+def run_cells(
+    cells: Iterable[Cell],
+    *,
+    store: str | os.PathLike[str] | None = None,
+    workers: int = 1,
+    scheduler: Any = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Results:
+    """Compute the cells that the folder `store` lacks, and store each as it ends. `progress(done, total)` follows."""
+    cells = list(cells)
+    files = [] if store is None else [Path(store, f"{key}.json") for key in _keys(cells)]
+    outcomes: dict[int, Rows | Failure] = {i: rows for i, file in enumerate(files) if (rows := _read(file)) is not None}
+    reused, report = len(outcomes), progress or (lambda done, total: None)
+    if store is not None:
+        Path(store).mkdir(parents=True, exist_ok=True)
+    report(reused, len(cells))
+    for i, outcome in _run_all({i: c for i, c in enumerate(cells) if i not in outcomes}, workers, scheduler):
+        if isinstance(outcome, str) and files:
+            _write(files[i], outcome)
+        outcomes[i] = json.loads(outcome) if isinstance(outcome, str) else outcome._replace(labels=cells[i].heading)
+        report(len(outcomes), len(cells))
+    ordered = [outcomes[i] for i in range(len(cells))]
+    failures = [outcome for outcome in ordered if isinstance(outcome, Failure)]
+    return Results(cells, [[] if isinstance(outcome, Failure) else outcome for outcome in ordered], failures, reused)
+
+
+def _keys(cells: Sequence[Cell]) -> list[str]:
+    """A setting that many cells share, such as a model, is read once."""
+    distinct = {id(value): value for cell in cells for value in (cell.function, *cell.settings.values())}
+    digests = {place: fingerprint(value) for place, value in distinct.items()}
+    settings = [sorted((name, digests[id(value)]) for name, value in cell.settings.items()) for cell in cells]
+    return [fingerprint((versions(), digests[id(c.function)], s))[:32] for c, s in zip(cells, settings, strict=True)]
+
+
+def _read(file: Path) -> Rows | None:
+    try:
+        return list(json.loads(file.read_bytes()))
+    except (FileNotFoundError, ValueError):  # a damaged cell is computed again
+        return None
+
+
+def _write(file: Path, text: str) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=file.parent, suffix=".part", delete=False) as draft:
+        draft.write(text)
+    os.replace(draft.name, file)
+
+
+def _run_all(cells: dict[int, Cell], workers: int, scheduler: Any) -> Iterator[tuple[int, str | Failure]]:
+    """A crash breaks a whole pool. The cells that were in it then run one at a time, which shows the one to blame."""
+    waiting = deque(cells)
+    suspects: deque[int] = deque()
+    while waiting or suspects:
+        alone, running = bool(suspects), dict[Future[Any], int]()
+        queue = suspects if alone else waiting
+        with open_workers(workers, scheduler) as executor:
+            try:
+                while queue or running:
+                    room = 2 * executor.size if executor.remote and not alone else 1
+                    while queue and len(running) < room:
+                        running[_submit(executor, cells[queue[0]])] = queue[0]
+                        queue.popleft()
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        outcome = _outcome(future)
+                        yield running.pop(future), outcome
+            except BrokenExecutor:
+                if alone and running:
+                    yield running.popitem()[1], Failure({}, "its process crashed, or was killed for lack of memory")
+                suspects += running.values()
+
+
+def _submit(executor: Workers, cell: Cell) -> Future[Any]:
+    return executor.submit(_compute, cell.function, cell.settings, versions(), not executor.remote)
+
+
+def _outcome(future: Future[Any]) -> str | Failure:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        raise
+    except Exception as error:
+        if future.cancelled():
+            raise ScoutError("the Dask scheduler was lost; the finished cells are stored") from error
+        return _failure(error)
+
+
+def _compute(function: Any, settings: Mapping[str, Any], client: dict[str, str], shared: bool) -> str | Failure:
+    """The rows as JSON. Settings that are `shared` with other cells are copied, as they are for a worker."""
+    try:
+        if other := [f"{name} {own}, not {client[name]}" for name, own in versions().items() if own != client[name]]:
+            raise ScoutError(f"a worker has {'; '.join(other)}: install the same versions everywhere")
+        rows = function(**(deepcopy(dict(settings)) if shared else settings))
+        return json.dumps([dict(row) for row in ([rows] if isinstance(rows, Mapping) else rows)], default=_plain)
+    except Exception as error:
+        return _failure(error)
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise ScoutError(f"a cell's rows hold numbers, strings, lists and arrays, not {type(value).__name__}")
+    return value.tolist()
+
+
+def _failure(error: Exception) -> Failure:
+    cause = str(error) if isinstance(error, ScoutError) else f"{type(error).__name__}: {error}"
+    return Failure({}, cause, "".join(traceback.format_exception(error)))
