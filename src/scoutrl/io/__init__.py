@@ -1,0 +1,1 @@
+"""Files in and out: logs, model files, stored runs and exports."""
