@@ -78,7 +78,7 @@ def layer_of(ledger: Ledger, h: int) -> np.uint64:
 
 
 @kernel
-def _entry(ledger: Ledger, block: Ints, successor: int) -> int:
+def _entry(ledger: Ledger, block: Ints, successor: int) -> Any:
     """Find a successor in a block, or add it."""
     first, size = np.int64(block[0]), np.int64(block[1] - block[0])
     for e in range(first, first + size):

@@ -33,8 +33,7 @@ class RFExpress(ErrorTableExplorer):
 
 @dataclass(kw_only=True)
 class PooledRFExpress(RFExpress):
-    """The form that explores best: pooled, uncapped, and with untried pairs first."""
+    """The form that explores best: pooled over steps, and uncapped."""
 
-    scale: float = 0.1
     pooled: bool = True
     capped: bool = False

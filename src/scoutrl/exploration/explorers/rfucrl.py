@@ -41,8 +41,7 @@ class RFUCRL(ErrorTableExplorer):
 
 @dataclass(kw_only=True)
 class PooledRFUCRL(RFUCRL):
-    """The form that explores best: pooled, uncapped, and with untried pairs first."""
+    """The form that explores best: pooled over steps, and uncapped."""
 
-    scale: float = 0.1
     pooled: bool = True
     capped: bool = False
