@@ -1,0 +1,1 @@
+"""The papers' claims as experiments. Each module's list `CLAIMS` is found by `scoutrl reproduce`."""
