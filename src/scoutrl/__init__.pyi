@@ -15,3 +15,5 @@ from .exploration.explorer import Proposal as Proposal
 from .planning import planners as planners
 
 __version__: str
+from . import theory as theory
+from .io.store import load as load

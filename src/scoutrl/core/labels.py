@@ -1,6 +1,8 @@
 """The user's names for states and actions, and the dense indices used inside."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from enum import Enum
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +14,20 @@ from scoutrl.core.errors import ScoutError
 
 def as_label(value: Any) -> Hashable:
     """A hashable form in plain Python types: arrays and lists become tuples, and a dict its sorted items."""
+    if type(value) is int or type(value) is str:
+        return value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | tuple):
         return tuple([item if type(item) is int else as_label(item) for item in value])
     if isinstance(value, Mapping):
         return tuple((key, as_label(value[key])) for key in sorted(value))
+    if isinstance(value, Enum):
+        return as_label(value.value) if isinstance(value, int | str) else value.name
+    if is_dataclass(value):
+        return tuple(as_label(getattr(value, part.name)) for part in fields(value))
+    if isinstance(value, set | frozenset):
+        return frozenset(map(as_label, value))
     if not isinstance(value, Hashable):
         raise ScoutError(f"{value!r} cannot be a label: use numbers, strings or tuples of them")
     return value
@@ -32,7 +42,7 @@ class Labels:
         if isinstance(labels, int | range):
             self._labels = range(labels) if isinstance(labels, int) else labels
             return
-        self._labels = [label if type(label) in (int, str) else as_label(label) for label in labels]
+        self._labels = list(map(as_label, labels))
         if len(self._indices) < len(self):
             repeated = next(label for i, label in enumerate(self) if self._indices[label] != i)
             raise ScoutError(f"the {noun} {repeated!r} is listed twice")

@@ -1,12 +1,13 @@
 """A known model, built from the user's arrays and checked on entry."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from scoutrl.core.arrays import Axes, Flags, Floats, arrange, as_floats, axis_names, check_sizes
+from scoutrl.core.arrays import AXES, Axes, Flags, Floats, arrange, as_floats, axis_names, check_sizes
 from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.labels import Labels
 from scoutrl.core.model import Model, Rows
@@ -52,7 +53,7 @@ class MDP(Model):
         action_labels = None if actions is None else Labels(actions, "action")
         told = len(action_labels) if action_labels else mask.shape[-1] if mask is not None and mask.ndim else None
         matrix, (layers, n_states, n_actions) = _as_matrix(transitions, axes, horizon, told)
-        sizes = {"step": horizon, "state": n_states, "action": n_actions, "next": n_states}
+        sizes = {"state": n_states, "action": n_actions}
         state_labels = Labels(n_states if states is None else states)
         action_labels = action_labels or Labels(n_actions, "action")
         check_sizes("states= and actions=", (len(state_labels), len(action_labels)), ("state", "action"), sizes)
@@ -69,7 +70,13 @@ class MDP(Model):
         super().__init__(space, rows.normalised(), start_distribution(start, state_labels), allowed)
         if (stuck := np.flatnonzero(is_terminal & (self.start > 0))).size:
             raise ScoutError(f"an episode cannot start in the terminal state {state_labels[stuck[0]]!r}")
-        self.rewards = _as_tasks(rewards, reward_axes, space, sizes)
+        self.rewards = _as_tasks(rewards, reward_axes, space)
+
+    def with_rewards(self, rewards: Any, reward_axes: Axes = "state,action") -> "MDP":
+        """The same transitions with other rewards."""
+        mdp = copy(self)
+        mdp.rewards = _as_tasks(rewards, reward_axes, self.space)
+        return mdp
 
     @staticmethod
     def from_gymnasium(env: Any, horizon: int | None = None, *, env_args: Mapping[str, Any] | None = None) -> "MDP":
@@ -160,12 +167,13 @@ def _split_off_endings(rows: Rows, ending: Any, is_terminal: Flags) -> Rows:
     return Rows.from_matrix(sparse.hstack([whole - ends, ends]))
 
 
-def _as_tasks(rewards: Any, axes: Axes, space: Space, sizes: Mapping[str, int]) -> Tasks | None:
+def _as_tasks(rewards: Any, axes: Axes, space: Space) -> Tasks | None:
     if rewards is None or isinstance(rewards, Tasks):
         return rewards
     if sparse.issparse(rewards):
         return TableTasks({"reward": rewards}, space)
     array: Floats = as_floats("rewards", rewards)
     names = axis_names("rewards", axes, array.shape)
-    check_sizes("rewards", array.shape, names, sizes)
+    sizes = (space.horizon, *space.available.shape, len(space.states))
+    check_sizes("rewards", array.shape, names, dict(zip(AXES, sizes, strict=True)))
     return ArrayTasks(array[None], ["reward"], ["task", *names], states=space.states, actions=space.actions)

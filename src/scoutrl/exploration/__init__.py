@@ -1,1 +1,3 @@
 """The episode loop, and the methods that steer it."""
+
+from scoutrl.exploration import explorers as explorers

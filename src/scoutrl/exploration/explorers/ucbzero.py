@@ -9,8 +9,8 @@ V is 0 after the last step and after termination. Ties go to the first action.
 """
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,3 +68,6 @@ class UCBZero(SerialExplorer):
         v[horizon] = 0
         policy = np.zeros((horizon, n_states), np.int32)
         self.tables = Tables(policy, np.full(shape, float(horizon)), v, np.zeros(shape), first_bonus)
+
+    def notes(self) -> dict[str, Any]:
+        return asdict(self) | {"first_bonus": self.tables.first_bonus}
