@@ -27,17 +27,34 @@ class Cell(NamedTuple):
     """`function(**settings)` returns a dict or several, of numbers, strings, lists or arrays.
 
     `labels` head the cell's rows in the table and are no part of its key. By default they are the plain settings.
+    `along` names a setting that is a list, such as budgets, whose entries do not affect one another's rows. Each row
+    gives its entry under that name, and the function is asked only for the entries that are not stored.
     """
 
     function: Callable[..., Any]
     settings: Mapping[str, Any]
     labels: Mapping[str, Any] | None = None
+    along: str | None = None
 
     @property
     def heading(self) -> dict[str, Any]:
         if self.labels is not None:
             return dict(self.labels)
         return {name: value for name, value in self.settings.items() if isinstance(value, str | int | float)}
+
+    def remainder(self, stored: Rows | None) -> "Cell | None":
+        """What is left to compute."""
+        if stored is None or self.along is None:
+            return self if stored is None else None
+        done = {row[self.along] for row in stored}
+        missing = [entry for entry in self.settings[self.along] if entry not in done]
+        return self._replace(settings={**self.settings, self.along: missing}) if missing else None
+
+    def select(self, stored: Rows | None) -> Rows:
+        """The rows that were asked for."""
+        if self.along is None:
+            return stored or []
+        return [row for entry in self.settings[self.along] for row in stored or () if row[self.along] == entry]
 
 
 class Failure(NamedTuple):
@@ -52,7 +69,7 @@ class Failure(NamedTuple):
 @dataclass(repr=False)
 class Results:
     cells: Sequence[Cell]
-    rows: list[Rows]  # per cell, in the order given; none for a cell that failed
+    rows: list[Rows]  # per cell, in the order given
     failures: list[Failure]
     reused: int  # cells that came from the store
 
@@ -84,27 +101,30 @@ def run_cells(
     """Compute the cells that the folder `store` lacks, and store each as it ends. `progress(done, total)` follows."""
     cells = list(cells)
     files = [] if store is None else [Path(store, f"{key}.json") for key in _keys(cells)]
-    outcomes: dict[int, Rows | Failure] = {i: rows for i, file in enumerate(files) if (rows := _read(file)) is not None}
-    reused, report = len(outcomes), progress or (lambda done, total: None)
+    stored = [_read(file) for file in files] or [None] * len(cells)
+    missing = {i: rest for i, cell in enumerate(cells) if (rest := cell.remainder(stored[i]))}
+    reused, report, failures = len(cells) - len(missing), progress or (lambda done, total: None), {}
     if store is not None:
         Path(store).mkdir(parents=True, exist_ok=True)
     report(reused, len(cells))
-    for i, outcome in _run_all({i: c for i, c in enumerate(cells) if i not in outcomes}, workers, scheduler):
-        if isinstance(outcome, str) and files:
-            _write(files[i], outcome)
-        outcomes[i] = json.loads(outcome) if isinstance(outcome, str) else outcome._replace(labels=cells[i].heading)
-        report(len(outcomes), len(cells))
-    ordered = [outcomes[i] for i in range(len(cells))]
-    failures = [outcome for outcome in ordered if isinstance(outcome, Failure)]
-    return Results(cells, [[] if isinstance(outcome, Failure) else outcome for outcome in ordered], failures, reused)
+    for done, (i, outcome) in enumerate(_run_all(missing, workers, scheduler), start=reused + 1):
+        if isinstance(outcome, Failure):
+            failures[i] = outcome._replace(labels=cells[i].heading)
+        else:
+            stored[i] = (stored[i] or []) + json.loads(outcome)
+            if files:
+                _write(files[i], json.dumps(stored[i]))
+        report(done, len(cells))
+    return Results(cells, list(map(Cell.select, cells, stored)), [failures[i] for i in sorted(failures)], reused)
 
 
-def _keys(cells: Sequence[Cell]) -> list[str]:
+def _keys(cells: Sequence[Cell]) -> Iterator[str]:
     """A setting that many cells share, such as a model, is read once."""
     distinct = {id(value): value for cell in cells for value in (cell.function, *cell.settings.values())}
     digests = {place: fingerprint(value) for place, value in distinct.items()}
-    settings = [sorted((name, digests[id(value)]) for name, value in cell.settings.items()) for cell in cells]
-    return [fingerprint((versions(), digests[id(c.function)], s))[:32] for c, s in zip(cells, settings, strict=True)]
+    for cell in cells:
+        settings = sorted((name, digests[id(value)]) for name, value in cell.settings.items() if name != cell.along)
+        yield fingerprint((versions(), digests[id(cell.function)], cell.along, settings))[:32]
 
 
 def _read(file: Path) -> Rows | None:

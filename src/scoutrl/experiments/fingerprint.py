@@ -36,7 +36,7 @@ def versions() -> dict[str, str]:
     return {"scoutrl": __version__, "scoutrl_source": source.hexdigest()[:12], "python": python, **libraries}
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: Any, ignore: tuple[type, ...] = ()) -> str:
     digest, pending = hashlib.sha256(), [value]
     seen: dict[int, tuple[int, Any]] = {}  # holds each object, so that no id is used twice
     while pending:
@@ -45,6 +45,8 @@ def fingerprint(value: Any) -> str:
             digest.update(f"{item!r};".encode())
         elif type(item) is bytes:
             digest.update(b"%d:%b" % (len(item), item))
+        elif isinstance(item, ignore):
+            digest.update(b"-")
         elif id(item) in seen:
             digest.update(f"@{seen[id(item)][0]};".encode())
         else:

@@ -1,0 +1,132 @@
+"""What `sweep` returns: a tidy table, and its summaries over seeds."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from scoutrl.core.errors import ScoutError
+from scoutrl.experiments.cells import Failure
+
+CURVE = ("env", "method", "tasks", "planner")  # the columns that tell one learning curve from another
+GAPS = ("true_gap", "gap_bound", "gap_estimate", "relative_gap", "mean_gap")
+_SCHEMA: dict[str, Any] = {
+    "env": str,
+    "method": str,
+    "seed": int,
+    "episodes": int,
+    **dict.fromkeys(GAPS, float),
+    "tasks": str,
+    "planner": str,
+    **dict.fromkeys(("collected", "steps", "n_tasks", "horizon"), int),
+    **dict.fromkeys(("withheld", "source", "explorer", "planner_settings"), str),
+    **dict.fromkeys(("sees_tasks", "certify"), bool),
+    "delta": float,
+    "versions": str,
+}
+_RESAMPLES = 2000
+
+
+@dataclass(eq=False, repr=False)
+class Sweep:
+    """`table` has a row per environment, method, seed, budget, task set and planner."""
+
+    table: pl.DataFrame
+    failures: Sequence[Failure] = ()
+    reused: int = 0  # cells that came from the store
+
+    @classmethod
+    def from_rows(cls, rows: list[dict[str, Any]], failures: Sequence[Failure], reused: int) -> "Sweep":
+        return cls(pl.DataFrame(rows, schema=_SCHEMA), failures, reused)
+
+    def only(self, **wanted: Any) -> "Sweep":
+        """The rows with the given value, or one of a list of values, in each named column."""
+        table = self.table
+        for name, values in wanted.items():
+            present = self._column(name, _SCHEMA).unique(maintain_order=True).to_list()
+            values = values if isinstance(values, list | tuple | range) else [values]
+            if absent := [value for value in values if value not in present]:
+                raise ScoutError(f"the sweep has no {name} {absent[0]!r}; it has {', '.join(map(repr, present[:20]))}")
+            table = table.filter(pl.col(name).is_in(list(values)))
+        return Sweep(table, self.failures)
+
+    def has(self, column: str) -> bool:
+        """Whether any run has a value for this kind of gap."""
+        return self._column(column, GAPS).count() > 0
+
+    def curves(self, column: str = "true_gap") -> pl.DataFrame:
+        """The `mean` over seeds at each budget, and its 95% bootstrap interval from `low` to `high`."""
+        measured = self.table.filter(self._column(column, GAPS).is_not_null())
+        groups = measured.group_by(*CURVE, "episodes", maintain_order=True).agg(column)
+        summaries = [_mean_interval(np.array(values)) for values in groups[column].to_list()]
+        schema = {"mean": float, "low": float, "high": float, "seeds": int}
+        return groups.drop(column).hstack(pl.DataFrame(summaries, schema, orient="row"))
+
+    def episodes_per_seed(self, epsilon: float, column: str = "true_gap") -> pl.DataFrame:
+        """For each run, the first budget from which `column` stays within `epsilon`; the last if it is `capped`."""
+        within = (self._column(column, GAPS) <= epsilon).fill_null(False)
+        budget, measured = pl.col("episodes"), pl.col(column).is_not_null().any().over(CURVE)
+        first = budget.filter(budget > budget.filter(~pl.col("within")).max().fill_null(0)).min()
+        runs = self.table.with_columns(within=within).filter(measured).group_by(*CURVE, "seed", maintain_order=True)
+        return runs.agg(episodes=first.fill_null(budget.max()), capped=first.is_null())
+
+    def episodes_to(self, epsilon: float | Iterable[float], column: str = "true_gap") -> pl.DataFrame:
+        """The median over seeds of `episodes_per_seed`, between order statistics `low` and `high`.
+
+        They cover the true median with 95%, given six seeds or more. Where the median run never got there, the row
+        is `capped` and `episodes` is the last budget. An end of the interval beyond the last budget is null.
+        """
+        rows = []
+        for level in epsilon if isinstance(epsilon, Iterable) else [epsilon]:
+            for curve, runs in self.episodes_per_seed(level, column).group_by(CURVE, maintain_order=True):
+                needed = np.sort(np.where(runs["capped"], np.inf, runs["episodes"]))
+                rank, median = _interval_rank(len(needed)), needed[len(needed) // 2]
+                low, high = (None if math.isinf(end) else int(end) for end in (needed[rank], needed[-1 - rank]))
+                episodes = runs["episodes"].max() if math.isinf(median) else int(median)
+                reached = int(np.isfinite(needed).sum())
+                rows.append((*curve, level, episodes, low, high, math.isinf(median), reached, len(needed)))
+        schema = dict.fromkeys(CURVE, str) | {"epsilon": float, "episodes": int, "low": int, "high": int}
+        return pl.DataFrame(rows, schema | {"capped": bool, "reached": int, "seeds": int}, orient="row")
+
+    def plot(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        columns: str | Sequence[str] = ("true_gap", "gap_bound"),
+        ax: Any = None,
+        **wanted: Any,
+    ) -> Any:
+        """Learning curves, in a panel per environment and task set. Returns the axes: one, or an array of them.
+
+        `path` saves the figure, `ax` gives the axes to draw on, and `wanted` picks rows as in `only`.
+        """
+        from scoutrl.report.curves import plot_sweep
+
+        return plot_sweep(self.only(**wanted), path, [columns] if isinstance(columns, str) else columns, ax)
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write one self-contained HTML page."""
+        from scoutrl.report.sweep_page import write_sweep_report
+
+        write_sweep_report(self, path)
+
+    def _column(self, name: str, known: Iterable[str]) -> pl.Series:
+        if name not in known:
+            raise ScoutError(f"{name!r} is not one of the columns {', '.join(known)}")
+        return self.table[name]
+
+
+def _mean_interval(values: np.ndarray) -> tuple[float, float, float, int]:
+    picks = np.random.default_rng(0).integers(len(values), size=(_RESAMPLES, len(values)))
+    low, high = np.quantile(values[picks].mean(axis=1), [0.025, 0.975])
+    return float(values.mean()), float(low), float(high), len(values)
+
+
+def _interval_rank(n: int) -> int:
+    """The largest r with P(Binomial(n, 1/2) <= r) <= 2.5%, or 0."""
+    chances = np.cumsum([math.comb(n, k) / 2**n for k in range(n + 1)])
+    return max(0, int((chances <= 0.025).sum()) - 1)
