@@ -67,11 +67,15 @@ def sweep(
         for name, method in contenders.items():
             for seed in seeds:
                 settings = {"env": env, "method": method, "seed": seed, "episodes": budgets, **common}
-                cells.append((Cell(measure, settings, {"env": env_name, "method": name, "seed": seed}, "episodes"), about))
+                cells.append(
+                    (Cell(measure, settings, {"env": env_name, "method": name, "seed": seed}, "episodes"), about)
+                )
     if store == DEFAULT_STORE:
         Path(DEFAULT_STORE).mkdir(exist_ok=True)
         Path(DEFAULT_STORE, ".gitignore").write_text("*\n")
-    results = run_cells([cell for cell, _ in cells], store=store, workers=workers, scheduler=scheduler, progress=progress)
+    results = run_cells(
+        [cell for cell, _ in cells], store=store, workers=workers, scheduler=scheduler, progress=progress
+    )
     if failures := results.failures:
         logging.getLogger("scoutrl").warning("scoutrl: %d cells failed, first %s", len(failures), failures[0])
 

@@ -16,7 +16,16 @@ from scoutrl.report.text import printable
 if TYPE_CHECKING:
     from scoutrl.experiments.comparison import Sweep
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7B5EA7", "#777777")  # after Okabe and Ito
+COLOURS = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+    "#7B5EA7",
+    "#777777",
+)  # after Okabe and Ito
 MEANINGS = {
     "true_gap": "true gap",
     "gap_bound": "certified gap",
@@ -47,7 +56,10 @@ def plot_sweep(sweep: "Sweep", path: str | PathLike[str] | None, columns: Sequen
         ax.set_title(printable(title), parse_math=False, fontsize="medium")
     keys = [Line2D([], [], markersize=4, **style) for style in styles.values()]  # type: ignore[arg-type]
     if len(columns) > 1:
-        keys += [Line2D([], [], color="0.2", ls=dash, label=MEANINGS[c]) for c, dash in zip(columns, _DASHES * 2, strict=False)]
+        keys += [
+            Line2D([], [], color="0.2", ls=dash, label=MEANINGS[c])
+            for c, dash in zip(columns, _DASHES * 2, strict=False)
+        ]
     if given is None:
         legend = figure.legend(handles=keys, loc="outside lower center", ncols=2 * across + 1, frameon=False)
     else:
@@ -94,7 +106,9 @@ def draw_curves(ax: Any, sweep: "Sweep", columns: Sequence[str], styles: Styles)
             style, x = styles[line], curve["episodes"].to_numpy()
             filling = style["color"] if column == columns[0] else "white"
             ax.plot(x, curve["mean"].to_numpy(), ls=dash, lw=1.5, ms=3.5, mfc=filling, mew=0.8, clip_on=False, **style)
-            ax.fill_between(x, curve["low"].to_numpy(), curve["high"].to_numpy(), color=style["color"], alpha=0.15, lw=0)
+            ax.fill_between(
+                x, curve["low"].to_numpy(), curve["high"].to_numpy(), color=style["color"], alpha=0.15, lw=0
+            )
             top = max(top, curve["high"].to_numpy().max())
     top = top if top > 1e-9 else 1.0
     ax.set_xscale("log")
