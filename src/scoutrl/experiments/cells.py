@@ -1,8 +1,6 @@
 """Experiments as cells: a function and its settings give rows, which are stored under a digest of both."""
 
 import json
-import os
-import tempfile
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.executors import Workers, open_workers
 from scoutrl.experiments.fingerprint import fingerprint, versions
+from scoutrl.io.atomic import AnyPath, replacing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -93,19 +92,19 @@ class Results:
 def run_cells(
     cells: Iterable[Cell],
     *,
-    store: str | os.PathLike[str] | None = None,
+    store: AnyPath | None = None,
     workers: int = 1,
     scheduler: Any = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
     """Compute the cells that the folder `store` lacks, and store each as it ends. `progress(done, total)` follows."""
     cells = list(cells)
-    files = [] if store is None else [Path(store, f"{key}.json") for key in _keys(cells)]
+    files = [] if store is None else [Path(store, f"{key}.json").expanduser() for key in _keys(cells)]
     stored = [_read(file) for file in files] or [None] * len(cells)
     missing = {i: rest for i, cell in enumerate(cells) if (rest := cell.remainder(stored[i]))}
     reused, report, failures = len(cells) - len(missing), progress or (lambda done, total: None), {}
     if store is not None:
-        Path(store).mkdir(parents=True, exist_ok=True)
+        Path(store).expanduser().mkdir(parents=True, exist_ok=True)
     report(reused, len(cells))
     for done, (i, outcome) in enumerate(_run_all(missing, workers, scheduler), start=reused + 1):
         if isinstance(outcome, Failure):
@@ -113,7 +112,8 @@ def run_cells(
         else:
             stored[i] = (stored[i] or []) + json.loads(outcome)
             if files:
-                _write(files[i], json.dumps(stored[i]))
+                with replacing(files[i]) as file:
+                    file.write(json.dumps(stored[i]).encode())
         report(done, len(cells))
     return Results(cells, list(map(Cell.select, cells, stored)), [failures[i] for i in sorted(failures)], reused)
 
@@ -132,12 +132,6 @@ def _read(file: Path) -> Rows | None:
         return list(json.loads(file.read_bytes()))
     except (FileNotFoundError, ValueError):  # a damaged cell is computed again
         return None
-
-
-def _write(file: Path, text: str) -> None:
-    with tempfile.NamedTemporaryFile("w", dir=file.parent, suffix=".part", delete=False) as draft:
-        draft.write(text)
-    os.replace(draft.name, file)
 
 
 def _run_all(cells: dict[int, Cell], workers: int, scheduler: Any) -> Iterator[tuple[int, str | Failure]]:

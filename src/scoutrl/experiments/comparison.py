@@ -1,9 +1,10 @@
 """What `sweep` returns: a tidy table, and its summaries over seeds."""
 
+import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,23 +12,23 @@ import polars as pl
 
 from scoutrl.core.errors import ScoutError
 from scoutrl.experiments.cells import Failure
+from scoutrl.io.atomic import AnyPath, replacing
+from scoutrl.io.export import spreadsheet_text
+from scoutrl.io.store import FORMAT, protect_dataset
 
 CURVE = ("env", "method", "tasks", "planner")  # the columns that tell one learning curve from another
-GAPS = ("true_gap", "gap_bound", "gap_estimate", "relative_gap", "mean_gap")
-_SCHEMA: dict[str, Any] = {
-    "env": str,
-    "method": str,
-    "seed": int,
-    "episodes": int,
-    **dict.fromkeys(GAPS, float),
-    "tasks": str,
-    "planner": str,
-    **dict.fromkeys(("collected", "steps", "n_tasks", "horizon"), int),
-    **dict.fromkeys(("withheld", "source", "explorer", "planner_settings"), str),
+GAPS = ("mean_gap", "relative_gap", "gap_estimate", "true_gap", "gap_bound")
+_SCHEMA: dict[str, Any] = {  # Polars prints the first and the last columns
+    **dict.fromkeys(("env", "method"), str),
+    **dict.fromkeys(("seed", "episodes"), int),
+    **dict.fromkeys(("tasks", "planner", "source", "explorer", "planner_settings", "versions"), str),
     **dict.fromkeys(("sees_tasks", "certify"), bool),
     "delta": float,
-    "versions": str,
+    **dict.fromkeys(("horizon", "n_tasks", "collected", "steps"), int),
+    "withheld": str,
+    **dict.fromkeys(GAPS, float),
 }
+_FORMAT = {"scoutrl.format": str(FORMAT), "scoutrl.kind": "sweep"}
 _RESAMPLES = 2000
 
 
@@ -94,7 +95,7 @@ class Sweep:
 
     def plot(
         self,
-        path: str | PathLike[str] | None = None,
+        path: AnyPath | None = None,
         *,
         columns: str | Sequence[str] = ("true_gap", "gap_bound"),
         ax: Any = None,
@@ -108,11 +109,37 @@ class Sweep:
 
         return plot_sweep(self.only(**wanted), path, [columns] if isinstance(columns, str) else columns, ax)
 
-    def report(self, path: str | PathLike[str]) -> None:
+    def report(self, path: AnyPath) -> None:
         """Write one self-contained HTML page."""
         from scoutrl.report.sweep_page import write_sweep_report
 
         write_sweep_report(self, path)
+
+    def save(self, path: AnyPath) -> None:
+        """As Parquet, which `Sweep.load` reads, or the table alone if the name ends in .csv."""
+        protect_dataset(path)
+        with replacing(path) as file:
+            if Path(path).suffix.lower() == ".csv":
+                self.table.with_columns(pl.col(pl.String).map_elements(spreadsheet_text, pl.String)).write_csv(file)
+            else:
+                self.table.write_parquet(file, metadata=_FORMAT | {"scoutrl.failures": json.dumps(self.failures)})
+
+    @classmethod
+    def load(cls, path: AnyPath) -> "Sweep":
+        try:
+            content = Path(path).expanduser().read_bytes()
+            metadata = pl.read_parquet_metadata(content)
+            if not _FORMAT.items() <= metadata.items():
+                raise ValueError(f"it is not a sweep of format {FORMAT}")
+            failures = [Failure(dict(labels), *texts) for labels, *texts in json.loads(metadata["scoutrl.failures"])]
+            return cls(pl.read_parquet(content).select(list(_SCHEMA)).cast(pl.Schema(_SCHEMA)), failures)
+        except (pl.exceptions.PolarsError, OSError, ValueError, LookupError, TypeError) as error:
+            raise ScoutError(f"cannot read {path} as a saved sweep: {error}") from error
+
+    def __repr__(self) -> str:
+        from scoutrl.report.standings import sweep_text
+
+        return sweep_text(self)
 
     def _column(self, name: str, known: Iterable[str]) -> pl.Series:
         if name not in known:

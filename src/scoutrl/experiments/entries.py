@@ -143,7 +143,7 @@ def _portable(source: Any) -> Any:
     maker = spec.entry_point
     if isinstance(maker, str) and maker.startswith("gymnasium."):
         return source
-    loaded = gym.envs.registration.load_env_creator(maker) if isinstance(maker, str) else maker
+    loaded: Any = gym.envs.registration.load_env_creator(maker) if isinstance(maker, str) else maker
     return partial(gym.make, replace(spec, entry_point=loaded), disable_env_checker=True)
 
 

@@ -53,7 +53,7 @@ def sweep(
         progress: called with the number of finished cells, and of all.
     """
     seeds = whole_numbers("seeds", range(whole_number("seeds", seeds)) if isinstance(seeds, Integral) else seeds, 0)
-    common = {"certify": bool(certify), "delta": fraction("delta", delta)}
+    common: dict[str, Any] = {"certify": bool(certify), "delta": fraction("delta", delta)}
     contenders = {}
     for name, given in named(methods, "methods").items():
         with _naming(f"method {name!r}"):

@@ -48,7 +48,7 @@ def plot_sweep(sweep: "Sweep", path: str | PathLike[str] | None, columns: Sequen
         across = len(parts) if len(parts) <= 3 else 2 if len(parts) == 4 else 3
         down = math.ceil(len(parts) / across)
         figure = _new_figure(path is None, figsize=(max(4.6, 3.4 * across), 2.7 * down + 0.6), layout="constrained")
-        axes = [figure.add_subplot(down, across, i + 1) for i in range(len(parts))]
+        axes: list[Any] = [figure.add_subplot(down, across, i + 1) for i in range(len(parts))]
     elif len(axes := list(np.ravel(given))) != len(parts):
         raise ScoutError(f"there are {len(parts)} panels and {len(axes)} axes: pick one panel with env= and tasks=")
     for ax, (title, part) in zip(axes, parts.items(), strict=True):
