@@ -24,6 +24,11 @@ def kernel(function: Callable[..., Any]) -> Any:
     return _compile(function, _nrt=False)
 
 
+def inlined_kernel(function: Callable[..., Any]) -> Any:
+    """For a small kernel in a hot loop, where passing its arrays would cost more than its work."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
 def allocating_kernel(function: Callable[..., Any]) -> Any:
     return _compile(function)
 

@@ -5,23 +5,35 @@ and & |, with scalars broadcast. Its width is the length of a tuple argument, fr
 compile-time constant. `load` and `store` touch that many neighbours along the last axis, and check no bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from scoutrl.core.arrays import Floats
 from scoutrl.core.jit import tracked
 
 Width = tuple[int, ...]
+ONE: Width = (0,)  # a single lane: its comparisons never branch, which makes an argmax three times as fast
 _DOUBLE, _INT32 = ir.DoubleType(), ir.IntType(32)
 
 
 def width(n: int) -> Width:
     return (0,) * n
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that begin on a cache line, so that a vector touches no more lines than it fills."""
+    size = math.prod(shape)
+    spare = np.zeros(size + 8)
+    skip = -spare.ctypes.data % 64 // 8
+    return spare[skip : skip + size].reshape(shape)
 
 
 class _Vector(types.Type):
@@ -90,6 +102,19 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
         builder.store(stored, address, align=1)
 
     return types.void(array, index, vector), generate
+
+
+@_instruction
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to fetch `array[index]` into the cache. Harmless out of bounds."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, values, 1), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
+
+    return types.void(array, index), generate
 
 
 @_instruction

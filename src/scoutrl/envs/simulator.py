@@ -8,7 +8,7 @@ import numpy as np
 from scoutrl.core.arrays import Array, Flags, Floats, Ints
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.episodes import Episodes
-from scoutrl.core.jit import allocating_kernel, kernel
+from scoutrl.core.jit import allocating_kernel, inlined_kernel, kernel
 from scoutrl.core.mdp import MDP
 from scoutrl.core.randomness import bits, key_of, uniform
 from scoutrl.core.recorder import Recorder
@@ -20,9 +20,7 @@ class Dice(NamedTuple):
     """The model's rows, then the start distribution as one more."""
 
     indptr: Ints
-    outcome: Ints
-    keep: Floats  # the chance of keeping a uniformly drawn edge
-    alias: Ints  # the edge to take otherwise
+    sides: Ints  # [edges, 4]: the chance, of 2^63, to keep an edge; its outcome; its alias's outcome; its alias
     rewards: Floats  # [1 or H, edges, recorded rewards]
     available: Flags
     layers: int
@@ -37,7 +35,8 @@ class Simulator(Source):
         keep, alias = _alias_tables(indptr, np.append(mdp.rows.weight, mdp.start[starts]))
         outcome, rewards = np.append(mdp.rows.outcome, starts.astype(np.int32)), _edge_rewards(mdp)
         available = mdp.space.available
-        self.dice = Dice(indptr, outcome, keep, alias, rewards, available, mdp.layers, mdp.horizon, key_of(seed, 0))
+        sides = np.stack([(keep.clip(0, 1 - 2**-53) * 2.0**63).astype(np.int64), outcome, outcome[alias], alias], axis=1)
+        self.dice = Dice(indptr, sides, rewards, available, mdp.layers, mdp.horizon, key_of(seed, 0))
         self.stride = max(1, 2**20 // mdp.horizon)
 
         names = mdp.rewards.names if mdp.rewards else []
@@ -93,29 +92,29 @@ def _alias_tables(indptr: Ints, prob: Floats) -> tuple[Floats, Ints]:
     return keep, alias
 
 
-@kernel
-def _draw_edge(dice: Dice, row: int, u: float) -> np.uint64:
-    low = dice.indptr[np.uint64(row)]
-    scaled = u * (dice.indptr[np.uint64(row + 1)] - low)
-    edge = np.uint64(low + np.int64(scaled))
-    other = np.uint64(dice.alias[edge])
-    return other + np.uint64(scaled - np.int64(scaled) < dice.keep[edge]) * (edge - other)
+@inlined_kernel
+def _draw(dice: Dice, row: int, random: np.uint64) -> tuple[int, int]:
+    """An edge and its outcome. Of random x edges, the whole part picks a side, and the fraction keeps it or not."""
+    low, half = np.uint64(dice.indptr[np.uint64(row)]), np.uint64(32)
+    count = np.uint64(dice.indptr[np.uint64(row + 1)]) - low
+    side = low + (((random >> half) * count + ((random & np.uint64(2**32 - 1)) * count >> half)) >> half)
+    keep = (np.int64(random * count >> np.uint64(1)) - dice.sides[side, 0]) >> 63  # all ones or none: no branch
+    return np.int64(side) & keep | dice.sides[side, 3] & ~keep, dice.sides[side, 1] & keep | dice.sides[side, 2] & ~keep
 
 
-@kernel
+@inlined_kernel
 def play_episode(dice: Dice, policy: Array, tape: Episodes, k: int, begin: int) -> int:
     """Write episode k from entry `begin` on, and return where it ends."""
     n_states, n_actions = dice.available.shape
     key, layer_size = bits(dice.key, k), n_states * (dice.layers > 1)
-    s = np.int64(dice.outcome[_draw_edge(dice, len(dice.indptr) - 2, uniform(key, 0))])
+    _, s = _draw(dice, len(dice.indptr) - 2, bits(key, 0))
     for h in range(dice.horizon):
         t = np.uint64(begin + h)
         a = choose(policy, dice.available, h, s, uniform(key, 2 * h + 1))
-        edge = _draw_edge(dice, (h * layer_size + s) * n_actions + a, uniform(key, 2 * h + 2))
         tape.state[t], tape.action[t] = s, a
+        edge, s = _draw(dice, (h * layer_size + s) * n_actions + a, bits(key, 2 * h + 2))
         for column in range(dice.rewards.shape[2]):
-            tape.rewards[t, column] = dice.rewards[h % len(dice.rewards), edge, column]
-        s = np.int64(dice.outcome[edge])
+            tape.rewards[t, column] = dice.rewards[h * (len(dice.rewards) > 1), edge, column]
         if s >= n_states:
             tape.next_state[t], tape.terminated[t] = s - n_states, True
             break

@@ -6,7 +6,7 @@ import numpy as np
 
 from scoutrl.core.arrays import Array, Flags
 from scoutrl.core.dataset import Dataset
-from scoutrl.core.jit import kernel
+from scoutrl.core.jit import inlined_kernel
 from scoutrl.core.recorder import Recorder
 
 ANY_ACTION = -1  # in a table of actions: draw uniformly from the available ones
@@ -26,34 +26,39 @@ class Source(ABC):
         pass
 
 
-@kernel
+@inlined_kernel
 def choose(policy: Array, available: Flags, h: int, s: int, u: float) -> int:
     """The action of a table [H,S] or [H,S,A], given a uniform draw `u`.
 
     In a state that the table lacks, any available action is as likely. A table's unavailable action yields to the
     first available one, and probabilities are scaled to sum to 1 over the available ones.
     """
-    n_actions, total = available.shape[1], 0.0
+    state, n_actions, total = np.uint64(s), available.shape[1], 0.0
     if s < policy.shape[1]:
         if policy.ndim == 2:
-            a = policy[np.uint64(h), np.uint64(s)]
+            a = policy[np.uint64(h), state]
             if a != ANY_ACTION:
-                if available[np.uint64(s), np.uint64(a)]:
+                if available[state, np.uint32(a)]:
                     return a
                 u = 0.0
         else:
             for a in range(n_actions):
-                total += policy[h, s, a] * available[s, a]
-    weighted = total > 0
-    if not weighted:
-        for a in range(n_actions):
-            total += available[s, a]
-    left, choice = u * total, 0
+                total += policy[np.uint64(h), state, a] * available[state, a]
+    choice = 0  # the number of actions whose running total the draw has passed
+    if policy.ndim == 3:  # noqa: SIM102  # Numba prunes only a bare test of ndim
+        if total > 0:
+            running = 0.0
+            for a in range(n_actions - 1):
+                running += policy[np.uint64(h), state, a] * available[state, a]
+                choice += running <= u * total
+            return choice
+    count = 0
     for a in range(n_actions):
-        weight = 1.0 * available[s, a]
-        if policy.ndim == 3:  # noqa: SIM102  # Numba prunes only a bare test of ndim
-            if weighted:
-                weight *= policy[h, s, a]
-        choice = a if weight > 0 and left >= 0 else choice
-        left -= weight
+        count += available[state, a]
+    left = int(u * count)
+    if count == n_actions:
+        return left
+    for a in range(n_actions - 1):
+        left -= available[state, a]
+        choice += left >= 0
     return choice

@@ -12,10 +12,12 @@ import numpy as np
 
 from scoutrl.core.arrays import Array, Flags, Floats, Ints, action_dtype
 from scoutrl.core.jit import kernel
-from scoutrl.core.lanes import Width, load, splat, store, where, width
+from scoutrl.core.lanes import Width, aligned_zeros, load, prefetch, splat, store, where, width
 from scoutrl.core.model import Model, Rows
 from scoutrl.core.tasks.base import ANY_STEP, Payoff
 from scoutrl.planning.blocks import vector_width
+
+_AHEAD = 24  # edges between the fetching of a value and its use, where the values outgrow the cache
 
 
 class Induction(NamedTuple):
@@ -29,7 +31,7 @@ def induct(
 ) -> Induction:
     """Optimal values and actions, or the values of `follow`: actions [H,S,B] or probabilities [H,S,A,B]."""
     horizon, n_states, size = model.horizon, model.n_states, payoff.size
-    values = np.zeros((horizon + 1 if keep else 2, model.n_outcomes, size))
+    values = aligned_zeros(horizon + 1 if keep else 2, model.n_outcomes, size)
     chances = np.ascontiguousarray(follow) if follow is not None and follow.ndim == 4 else None
     if follow is None or chances is not None:
         actions = np.empty((horizon, n_states, size), action_dtype(model.n_actions))
@@ -75,6 +77,7 @@ def _back_up(
     """Steps `stop` - 1 down to `first`. `expected` holds each row's next value, where BLAS has computed it."""
     (indptr, outcome, prob), allowed, rewards, goals, discount, optimise, lanes = problem
     layers, n_states, n_actions = allowed.shape
+    is_large, last_edge = values[0].nbytes > 2**19, np.uint64(len(outcome) - 1)
     for h in range(stop - 1, first - 1, -1):
         after, now, reward = values[(h + 1) % len(values)], values[h % len(values)], rewards[h % len(rewards)]
         bounds, usable = indptr[h % layers * n_states * n_actions :], allowed[h % layers]
@@ -89,6 +92,10 @@ def _back_up(
                     if expected is None:
                         q = splat(0.0, lanes)
                         for e in range(np.uint64(bounds[row]), np.uint64(bounds[row + np.uint64(1)])):
+                            if len(lanes) > 1 and is_large:
+                                ahead = outcome[min(e + np.uint64(_AHEAD), last_edge)]
+                                for line in range(0, len(lanes), 8):
+                                    prefetch(after, (ahead, j + line))
                             q += prob[e] * load(after, (outcome[e], j), lanes)
                     else:
                         q = load(expected, (row, j), lanes)

@@ -18,6 +18,7 @@ from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.episodes import Episodes
 from scoutrl.core.errors import fraction, whole_number
 from scoutrl.core.jit import kernel
+from scoutrl.core.lanes import ONE, load, maximum, minimum, splat, store, where
 from scoutrl.exploration.explorer import SerialExplorer
 from scoutrl.exploration.history import History
 
@@ -34,18 +35,21 @@ class Tables(NamedTuple):
 def learn(tables: Tables, available: Flags, tape: Episodes, k: int) -> bool:
     policy, q, v, visits, first_bonus = tables
     horizon, _, n_actions = q.shape
-    for h in range(tape.offsets[k + 1] - tape.offsets[k]):
-        i = np.uint64(tape.offsets[k] + h)
+    begin = tape.offsets[k]
+    for h in range(tape.offsets[k + 1] - begin):
+        i = np.uint64(begin + h)
         s, a = np.uint32(tape.state[i]), np.uint32(tape.action[i])
         t = visits[h, s, a] = visits[h, s, a] + 1
         alpha = (horizon + 1) / (horizon + t)
         after = 0.0 if tape.terminated[i] else v[h + 1, np.uint32(tape.next_state[i])]
         q[h, s, a] = (1 - alpha) * q[h, s, a] + alpha * (after + 2 * first_bonus / math.sqrt(t))
-        best, greedy = -math.inf, 0
+        best, greedy = splat(-math.inf, ONE), splat(0, ONE)
         for b in range(n_actions):
-            value = q[h, s, b] if available[s, b] else -math.inf
-            greedy, best = (b if value > best else greedy), max(best, value)
-        policy[h, s], v[h, s] = greedy, min(horizon, best)
+            if available[s, b]:
+                value = load(q, (h, s, b), ONE)
+                greedy, best = where(value > best, b, greedy), maximum(value, best)
+        store(policy, (h, s), greedy)
+        store(v, (h, s), minimum(best, horizon))
     return False
 
 
