@@ -16,4 +16,6 @@ from .planning import planners as planners
 
 __version__: str
 from . import theory as theory
+from .experiments.comparison import Sweep as Sweep
+from .experiments.sweeping import sweep as sweep
 from .io.store import load as load

@@ -35,7 +35,9 @@ class Simulator(Source):
         keep, alias = _alias_tables(indptr, np.append(mdp.rows.weight, mdp.start[starts]))
         outcome, rewards = np.append(mdp.rows.outcome, starts.astype(np.int32)), _edge_rewards(mdp)
         available = mdp.space.available
-        sides = np.stack([(keep.clip(0, 1 - 2**-53) * 2.0**63).astype(np.int64), outcome, outcome[alias], alias], axis=1)
+        sides = np.stack(
+            [(keep.clip(0, 1 - 2**-53) * 2.0**63).astype(np.int64), outcome, outcome[alias], alias], axis=1
+        )
         self.dice = Dice(indptr, sides, rewards, available, mdp.layers, mdp.horizon, key_of(seed, 0))
         self.stride = max(1, 2**20 // mdp.horizon)
 

@@ -22,9 +22,7 @@ def block_size(model: Model, n_tasks: int) -> int:
     """The same for any number of threads, so that results are too."""
     if n_tasks == 1:
         return 1
-    if n_tasks <= 2 * NARROW:
-        return NARROW
-    return WIDE if model.n_states * WIDE * 8 <= 2**22 else 2 * NARROW
+    return NARROW if n_tasks <= 2 * NARROW or model.allowed[0].size > 2**20 else WIDE
 
 
 def blocks(n_tasks: int, size: int) -> list[Ints]:

@@ -58,7 +58,12 @@ class KnownTasks(Tasks):
             entries = np.arange(*span.indices(data.transitions))
             step = entries - record.offsets[np.searchsorted(record.offsets, entries, side="right") - 1]
             step = np.minimum(step, data.horizon - 1)
-        return self.lookup(data.space, Points(step, state, record.action[span], record.next_state[span]), lanes)
+        points = Points(step, state, record.action[span], record.next_state[span])
+        n_pairs = data.space.available.size
+        if self.by_outcome or len(state) < n_pairs * (data.horizon if self.by_step else 1):
+            return self.lookup(data.space, points, lanes)
+        cells = self.by_step * n_pairs * step + state * data.n_actions + points.action
+        return self.grid(data.space, lanes).reshape(-1, len(lanes)).take(cells, axis=0)
 
 
 class ArrayTasks(KnownTasks):

@@ -1,7 +1,11 @@
+from .euler import EULER as EULER
+from .maxent import MaxEnt as MaxEnt
 from .rfexpress import PooledRFExpress as PooledRFExpress
 from .rfexpress import RFExpress as RFExpress
+from .rfrlexplore import RFRLExplore as RFRLExplore
 from .rfucrl import RFUCRL as RFUCRL
 from .rfucrl import PooledRFUCRL as PooledRFUCRL
 from .scout import Scout as Scout
 from .ucbzero import UCBZero as UCBZero
 from .uniform import Uniform as Uniform
+from .zerormax import ZeroRMax as ZeroRMax
