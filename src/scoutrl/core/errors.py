@@ -15,6 +15,12 @@ def whole_number(name: str, value: object, least: int = 1) -> int:
     return int(value)
 
 
+def positive(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < float("inf"):
+        raise ScoutError(f"{name} must be a number above 0, not {value!r}")
+    return float(value)
+
+
 def fraction(name: str, value: object, *, one_allowed: bool = False) -> float:
     if not isinstance(value, Real) or not (0 < float(value) < 1 or (one_allowed and value == 1)):
         raise ScoutError(f"{name} must be above 0 and {'at most' if one_allowed else 'below'} 1, not {value!r}")
