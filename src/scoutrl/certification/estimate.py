@@ -9,7 +9,6 @@ calibration and no proof. States never seen pay the optimum the most that is pla
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -24,88 +23,98 @@ from scoutrl.planning.backward import induct
 from scoutrl.planning.blocks import over_blocks
 from scoutrl.planning.evaluation import stack_tables
 
-DRAWS = 24
+DRAWS = 32
 _MOST_KEPT = 2**18  # edges and rows, past which each block makes the draws again to save memory
 _CHUNK = 2**19  # samples held at a time
 
+Payoffs = tuple[Payoff, Payoff]  # with the states never seen at their worst, and at their best
+
 
 def estimate_gaps(counts: Counts, tasks: Tasks, policies: Sequence[Policy | Mixture], discount: float) -> Floats:
-    """[N]: a 95% upper estimate of each policy's gap. NaN for mixtures, and where the rewards' scale is unknown."""
+    """[N]: a 95% upper estimate of each policy's gap.
+
+    NaN for mixtures, and for a sampled reward that has no range and was never anything but 0.
+    """
     plain = [policy for policy in policies if isinstance(policy, Policy)]
     if len(plain) < len(policies) or not len(counts.rows.weight):
         return np.full(len(tasks), np.nan)
     posterior, ranges = Posterior(counts), tasks.ranges(counts.data)
     is_small = len(posterior.edge_row) + posterior.allowed.size <= _MOST_KEPT
     draw = [posterior.draw(i) for i in range(DRAWS)].__getitem__ if is_small else posterior.draw
-    edges = cache(posterior.transition_edges)
+    edges = posterior.transition_edges() if tasks.sampled else None
 
     def estimate_block(lanes: Ints) -> Floats:
         tables = stack_tables([plain[lane] for lane in lanes], counts.empirical)
         tables = tables.take(np.r_[posterior.kept, 0], axis=1)
         tables[:, -1] = 0 if tables.ndim == 3 else np.eye(counts.n_actions)[0, :, None]
-        payoffs = _Payoffs(posterior, tasks, lanes, ranges[lanes], edges)
         gaps = np.zeros(len(lanes))
+        if edges is None:
+            payoffs = _known(posterior, tasks.payoff(counts.empirical, lanes), ranges[lanes])
+        else:
+            means, error = _edge_means(posterior, tasks, lanes, edges, ranges[lanes])
+            payoffs = _on_edges(posterior, means[None], error, ranges[lanes])
+            gaps[np.isnan(ranges[lanes, 0]) & ~(means.any(axis=0) | error.any(axis=0))] = np.nan
         for drawn in map(draw, range(DRAWS)):
-            least, most = payoffs.on(drawn)
+            least, most = payoffs(drawn)
             value = induct(drawn.model, least, discount, follow=tables).value
             gaps = np.maximum(gaps, induct(drawn.model, most, discount).value - value)
-        return np.where(payoffs.blind, np.nan, gaps)
+        return gaps
 
     gaps = np.concatenate(over_blocks(estimate_block, counts.empirical, len(tasks)))[: len(tasks)]
     return gaps if tasks.to_go is None else np.minimum(gaps, np.ptp(tasks.to_go, axis=1))
 
 
-class _Payoffs:
-    """A block of tasks on drawn models. A reward that is sampled, or depends on the outcome, goes with its edge."""
-
-    def __init__(self, posterior: Posterior, tasks: Tasks, lanes: Ints, ranges: Floats, edges: Callable[[], Ints]):
-        counts, self.posterior = posterior.counts, posterior
-        self.blind, self.error = np.zeros(len(lanes), bool), None
-        if tasks.sampled:
-            means, self.error = _edge_means(posterior, tasks, lanes, edges())
-            self.given = Payoff(None, means[None])
-            self.blind = np.isnan(ranges[:, 0]) & ~means.any(axis=0)
-        else:
-            self.given = tasks.payoff(counts.empirical, lanes)
-        row, edge = self.given[:2]
-        if row is not None and edge is not None:  # a step with no outcome pays its row's mean
-            lost = row.reshape(len(edge), -1, len(lanes))[:, posterior.lost]
-            self.given = Payoff(None, edge := np.concatenate([edge, lost], axis=1))
-        if (paid := row if edge is None else edge) is None:
-            return
-        shown = np.stack([paid.min(axis=(0, 1)), paid.max(axis=(0, 1))])
-        self.arriving = np.where(np.isnan(ranges.T), shown, ranges.T)
-        self.staying = self.arriving
-        if edge is not None:
-            going_on = edge[:, np.flatnonzero(posterior.outcome < len(posterior.space.states))]
-            self.staying = np.stack([going_on.min(axis=(0, 1), initial=0), going_on.max(axis=(0, 1), initial=0)])
-        elif row is not None:
-            by_state = row.reshape(len(row), counts.n_states, -1).take(np.r_[posterior.kept, 0], axis=1)
-            self.given = Payoff(by_state.reshape(len(row), -1, len(lanes)))
-
-    def on(self, draw: Draw) -> tuple[Payoff, Payoff]:
-        """With the states never seen at their worst, and at their best."""
-        (row, edge, target, due), model = self.given, draw.model
-        if target is not None:
-            target = self.posterior.index[target]
-            is_seen = target < model.n_states - 1
-            return Payoff(None, None, np.where(is_seen, target, -1), due), Payoff(None, None, target, due)
-        if edge is not None:
-            row = np.stack([draw.mix @ rewards for rewards in edge])
-            if self.error is not None:
-                row = (row + draw.noise[:, None] * self.error).clip(*self.arriving)
-        ends = [np.array(row) if edge is None else row + draw.unseen[:, None] * end for end in self.arriving]
-        least, most = (end.reshape(-1, model.space.available.size, self.given_size) for end in ends)
-        least[:, -model.n_actions], most[:, -model.n_actions] = self.staying
-        return Payoff(least), Payoff(most)
-
-    @property
-    def given_size(self) -> int:
-        return len(self.blind)
+def _known(posterior: Posterior, payoff: Payoff, ranges: Floats) -> Callable[[Draw], Payoffs]:
+    (row, edge, target, due), counts = payoff, posterior.counts
+    if row is None:
+        target = posterior.index[target]
+        fixed = (
+            Payoff(None, None, np.where(target < len(posterior.kept), target, -1), due),
+            Payoff(None, None, target, due),
+        )
+    elif edge is None:
+        kept = row.reshape(len(row), counts.n_states, -1)[:, np.r_[posterior.kept, 0]]
+        fixed = _with_unseen(posterior, kept, kept.copy(), _extremes(row, ranges))
+    else:
+        lost = row.reshape(len(edge), -1, payoff.size)[:, posterior.lost]  # these pay their row's mean
+        return _on_edges(posterior, np.concatenate([edge, lost], axis=1), None, ranges)
+    return lambda draw: fixed
 
 
-def _edge_means(posterior: Posterior, tasks: Tasks, lanes: Ints, edges: Ints) -> tuple[Floats, Floats]:
-    """Each edge's mean reward, and the standard error that the spread within its edges leaves in each row's mean."""
+def _on_edges(posterior: Posterior, rewards: Floats, error: Floats | None, ranges: Floats) -> Callable[[Draw], Payoffs]:
+    """Rewards [1 or H, edges, B] go with their edges, so that one which ends an episode is never paid twice."""
+    arriving, limits = _extremes(rewards, ranges), np.where(np.isnan(ranges), [-np.inf, np.inf], ranges).T
+    going_on = rewards[:, np.flatnonzero(posterior.outcome < len(posterior.space.states))]
+    staying = np.stack([going_on.min(axis=(0, 1), initial=0), going_on.max(axis=(0, 1), initial=0)])
+
+    def payoffs(draw: Draw) -> Payoffs:
+        row = np.stack([draw.mix @ at_step for at_step in rewards])
+        if error is not None:
+            row += draw.noise[:, None] * error
+        least, most = ((row + draw.unseen[:, None] * reward).clip(*limits) for reward in arriving)
+        return _with_unseen(posterior, least, most, staying)
+
+    return payoffs
+
+
+def _with_unseen(posterior: Posterior, least: Floats, most: Floats, staying: Floats) -> Payoffs:
+    """Each row's rewards, where a step among the states never seen pays `staying` [2, B]."""
+    shape, stay = (-1, posterior.space.available.size, staying.shape[1]), -len(posterior.space.actions)
+    least, most = least.reshape(shape), most.reshape(shape)
+    least[:, stay], most[:, stay] = staying
+    return Payoff(least), Payoff(most)
+
+
+def _extremes(rewards: Floats, ranges: Floats) -> Floats:
+    """[2, B]: the declared range, or else the one that the rewards show."""
+    return np.where(np.isnan(ranges.T), [rewards.min(axis=(0, 1)), rewards.max(axis=(0, 1))], ranges.T)
+
+
+def _edge_means(posterior: Posterior, tasks: Tasks, lanes: Ints, edges: Ints, ranges: Floats) -> tuple[Floats, Floats]:
+    """Each edge's mean reward, and the standard error that the spread within its edges leaves in each row's mean.
+
+    Each row gets one more draw, of the usual spread or, once in as many rows as there are edges, of the whole range.
+    """
     n_edges, count = len(posterior.edge_row), posterior.edge_count[:, None]
     total, squares = np.zeros((2, n_edges + 1, len(lanes)))
     length = max(_CHUNK // len(lanes), n_edges)
@@ -117,6 +126,7 @@ def _edge_means(posterior: Posterior, tasks: Tasks, lanes: Ints, edges: Ints) ->
     means = total[1:] / count
     spread = (squares[1:] - count * means**2).clip(0)
     usual = spread.sum(axis=0) / max(count.sum() - n_edges, 1)
+    usual += np.nan_to_num(np.ptp(ranges, axis=1)) ** 2 / (n_edges + 1)
     members = _members(posterior.edge_row, posterior.allowed.size)
     return means, np.sqrt(members @ spread + usual) / np.maximum(members @ count, 1)
 

@@ -12,6 +12,7 @@ One extra state, the last, stands for every state never seen. Its first action s
 usually last, and its others are untried.
 """
 
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,9 +78,10 @@ class Posterior:
         beta = concentration(np.array([n_pairs]), len(np.unique(arrival)))
         all_seen = counts.space.declared_states == len(self.kept) and len(state) > 0
         self.discovery = 0.0 if all_seen else beta / (beta + n_pairs)
+        self._seed = zlib.crc32(self.edge_count.tobytes())  # so that no one set of lucky draws serves every run
 
-    def draw(self, seed: int) -> Draw:
-        rng, n_rows, n_known = np.random.default_rng(seed), self.allowed.size, len(self.outcome)
+    def draw(self, number: int) -> Draw:
+        rng, n_rows, n_known = np.random.default_rng([self._seed, number]), self.allowed.size, len(self.outcome)
         size, n_edges = len(self.space.states), len(self.edge_row)
         weight = rng.standard_gamma(self.edge_count)
         totals = np.bincount(self.edge_row, weight, n_rows)
