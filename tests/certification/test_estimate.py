@@ -37,13 +37,13 @@ def gap_of(data, tasks, action=0):
 @pytest.mark.parametrize("kind", ["reach", "sampled"])
 def test_two_arms_give_an_upper_quantile_of_the_beta_posterior(kind):
     quantiles = []
-    for wins in range(190, 210):
+    for n, wins in enumerate(range(190, 210), start=390):
         arms = [(0, wins), (1, 200)]
-        steps = [(0, a, 1 + (i < w and kind == "reach"), 1, i < w) for a, w in arms for i in range(400)]
+        steps = [(0, a, 1 + (i < w and kind == "reach"), 1, i < w) for a, w in arms for i in range(n)]
         tasks = sr.Tasks.reach([2]) if kind == "reach" else sr.Tasks.recorded()
-        spread = np.hypot(stats.beta(wins, 400 - wins).std(), stats.beta(200, 200).std())
+        spread = np.hypot(stats.beta(wins, n - wins).std(), stats.beta(200, n - 200).std())
         gap = gap_of(dataset([[step] for step in steps], 3), tasks)
-        quantiles.append(stats.norm((200 - wins) / 400, spread).cdf(gap))
+        quantiles.append(stats.norm((200 - wins) / n, spread).cdf(gap))
     assert 0.95 < np.mean(quantiles) < 0.99
 
 
