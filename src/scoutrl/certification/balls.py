@@ -1,0 +1,154 @@
+"""A confidence set for each row's distribution p, valid at all sample sizes at once, from its counts alone.
+
+Bet against p with the forecast (m p_x + c_x) / (m + n), where c_x of the n outcomes so far were x. The wealth
+
+    E_m(p) = prod over x, j < c_x of (m + j / p_x)  /  prod over t < n of (m + t)
+
+is a supermartingale on any alphabet, and does not depend on the order. By Ville's inequality its average over the
+strengths m stays below 1 / level. Each log(m + j / p_x) is convex in log p_x, so it lies above its tangent at the
+frequency f_x = c_x / n. With w_x = sum over j < c_x of j / (m f_x + j) and W their sum, that leaves the ball
+
+    W KL(w / W, p) <= log(strengths / level) - log E_m(f) + sum over x of w_x log(w_x / (W f_x)).
+
+Each row keeps its smallest ball. A missing outcome is one more outcome, and the start is one more row.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from scoutrl.core.arrays import Flags, Floats, Ints
+from scoutrl.core.counts import Counts
+from scoutrl.core.jit import kernel
+from scoutrl.core.lanes import Width, load, maximum, minimum, splat, sqrt, store
+from scoutrl.core.model import Rows
+
+STRENGTHS = (0.5, 8.0, 128.0, 2048.0, 32768.0)
+
+
+class Balls(NamedTuple):
+    """KL(centre, p) <= radius, for the rows of `Counts` and then the start. The last outcome is "unknown"."""
+
+    centre: Rows
+    radius: Floats  # inf where nothing is known, and 0 for a start that is given
+    leak: Floats  # 1 - exp(-radius): the most probability that can lie outside the centre's outcomes
+    least: Floats  # per edge: a lower bound on its probability
+    origin: Ints  # per edge: its place in `Counts.rows`, or -1
+
+
+def row_level(counts: Counts, delta: float) -> float:
+    """The part of `delta` that every row with data can count on.
+
+    With no declared number of states, the k-th row found gets k^(-1/4) - (k + 1)^(-1/4). The start is the first.
+    """
+    if counts.space.declared_states is not None:
+        return delta / (counts.layers * counts.space.declared_states * counts.n_actions + 1)
+    found = np.count_nonzero(counts.visits) + 1
+    return float(delta * (found**-0.25 - (found + 1) ** -0.25))
+
+
+def confidence_balls(counts: Counts, delta: float, scale: float = 1.0) -> Balls:
+    """With probability 1 - delta, they hold every row's distribution. `scale` multiplies the counts, to forecast."""
+    tallies, origin = _with_missing_and_start(counts)
+    weights, radius = np.zeros(len(origin)), np.full(len(tallies.indptr) - 1, np.inf)
+    budget = math.log(len(STRENGTHS) / row_level(counts, delta)) + 1e-3  # the excess covers rounding
+    _fit(tallies.indptr, scale * tallies.weight, budget, weights, radius)
+    if counts.data.start is not None:
+        weights[tallies.indptr[-2] :], radius[-1] = tallies.weight[tallies.indptr[-2] :], 0.0
+    kept = weights > 0
+    indptr = np.concatenate([[0], np.cumsum(kept)])[tallies.indptr]
+    centre = Rows(indptr, tallies.outcome[kept], weights[kept]).normalised()
+    nearest = np.minimum(centre.weight, 0.5)  # KL(w, p) >= (w - p)^2 / (2 max of x (1 - x) between them)
+    least = np.maximum(centre.weight - np.sqrt(2 * nearest * (1 - nearest) * np.repeat(radius, np.diff(indptr))), 0)
+    return Balls(centre, radius, -np.expm1(-radius), np.where(origin[kept] < 0, 0, least), origin[kept])
+
+
+def _with_missing_and_start(counts: Counts) -> tuple[Rows, Ints]:
+    """The counts with the missing outcomes and the start's row added, and each edge's origin."""
+    (indptr, outcome, weight), missing = counts.rows, counts.missing
+    start = counts.starts if counts.data.start is None else counts.data.start
+    lacking, starts = np.flatnonzero(missing), np.flatnonzero(start)
+    places = np.concatenate([indptr[lacking + 1], np.full(len(starts), indptr[-1])])
+    indptr = indptr + np.concatenate([[0], np.cumsum(missing > 0)])
+    rows = Rows(
+        np.append(indptr, indptr[-1] + len(starts)),
+        np.insert(outcome, places, np.concatenate([np.full(len(lacking), counts.empirical.n_outcomes), starts])),
+        np.insert(weight, places, np.concatenate([missing[lacking], start[starts]])),
+    )
+    return rows, np.insert(np.arange(len(outcome)), places, -1)
+
+
+@kernel
+def _digamma(x: float) -> float:
+    shift = 0.0
+    while x < 10:
+        shift, x = shift + 1 / x, x + 1
+    y = 1 / (x * x)
+    return math.log(x) - 0.5 / x - y * (1 / 12 - y * (1 / 120 - y * (1 / 252 - y * (1 / 240 - y / 132)))) - shift
+
+
+@kernel
+def _weight(count: float, prior: float) -> float:
+    """The sum over j < count of j / (prior + j)."""
+    return count - 1 - prior * (_digamma(prior + count) - _digamma(prior + 1)) if count > 1 else 0.0
+
+
+@kernel
+def _fit(indptr: Ints, counts: Floats, budget: float, weights: Floats, radius: Floats) -> None:
+    for row in range(len(radius)):
+        edges, n, best = range(indptr[row], indptr[row + 1]), 0.0, 0.0
+        for e in edges:
+            n += counts[e]
+        for m in STRENGTHS:
+            if m > n:
+                break
+            total, room = 0.0, budget + math.lgamma(m + n) - math.lgamma(m)
+            for e in edges:
+                f = counts[e] / n
+                w = _weight(counts[e], m * f)
+                room -= math.lgamma(m * f + counts[e]) - math.lgamma(m * f) - counts[e] * math.log(f)
+                if w > 0:
+                    total, room = total + w, room + w * math.log(w / f)
+            if total > 0 and room / total - math.log(total) < radius[row]:
+                radius[row], best = room / total - math.log(total), m
+        for e in edges:
+            weights[e] = _weight(counts[e], best * counts[e] / n) if best else 0.0
+
+
+@kernel
+def highest(
+    balls: Balls, first: int, wanted: Flags, values: Floats, paid: Floats, top: Floats, out: Floats, lanes: Width
+) -> None:
+    """`out[i]` bounds p.x over the ball of row `first` + i, for x = values[outcome] + paid[edge] <= `top`.
+
+    With mean mu and u = mu - x under the centre, every t >= top - mu gives a point of the dual problem:
+
+        p.x <= mu + t - t exp(mean of log(1 + u / t) - radius)
+            <= mu + leak t + (1 - leak) mean of u^2 (3t + 2u) / ((t + u)(6t + 2u)),
+
+    since exp(z) >= 1 + z and log(1 + y) >= y (6 + 5y) / ((1 + y)(6 + 2y)). So the choice of t only affects tightness.
+    """
+    indptr, outcome, weight = balls.centre
+    ceiling = load(top, (0,), lanes)
+    for i in range(len(wanted)):
+        if not wanted[i]:
+            continue
+        row = np.uint64(first + i)
+        edges, leak = range(np.uint64(indptr[row]), np.uint64(indptr[row + np.uint64(1)])), balls.leak[row]
+        mean, square, most = splat(0.0, lanes), splat(0.0, lanes), splat(-np.inf, lanes)
+        for e in edges:
+            x = load(values, (outcome[e], 0), lanes)
+            x = x + load(paid, (e, 0), lanes) if len(paid) else x
+            mean, square, most = mean + weight[e] * x, square + weight[e] * x * x, maximum(most, x)
+        if leak > 0:
+            rise = maximum(most - mean, 0.0)
+            ideal = sqrt(maximum(square - mean * mean, 0.0) * (0.5 / balls.radius[row]))
+            t = maximum(ceiling - mean, 1.01 * rise + 0.85 * ideal + 1e-100)
+            spread = splat(0.0, lanes)
+            for e in edges:
+                x = load(values, (outcome[e], 0), lanes)
+                u = mean - (x + load(paid, (e, 0), lanes) if len(paid) else x)
+                spread += weight[e] * u * u * ((1.5 * t + u) / ((t + u) * (3.0 * t + u)))
+            mean = minimum(mean + leak * t + (1 - leak) * spread, ceiling)
+        store(out, (i, 0), mean)

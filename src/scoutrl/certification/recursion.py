@@ -1,0 +1,180 @@
+"""Backward induction over the balls, for three upper bounds: U on V*, L on -V^pi, and G on V* - V^pi.
+
+With [x]_a the most that p.x can be over action a's ball, and the discount folded into the next step's values,
+
+    U(s) = max over a of U(s,a),              U(s,a) = r+(s,a) + [U']_a
+    L(s) = sum over a of pi(a) L(s,a),        L(s,a) = -r-(s,a) + [L']_a
+    G(s) = min(U(s) + L(s), max over a of G(s,a)),
+
+where G(s,a) bounds Q*(s,a) - V^pi(s). If the policy takes a, the rewards cancel and G(s,a) = [G']_a. Otherwise
+
+    G(s,a) = U(s,a) + L(s) - sum over x of shared(x) (U' + L' - G')(x),
+
+since the probability with which both actions surely lead to x costs only x's gap. A stochastic policy splits
+Q*(s,a) between these two cases, by pi(a) and 1 - pi(a).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scoutrl.certification.balls import Balls, highest
+from scoutrl.certification.rewards import Rewards
+from scoutrl.core.arrays import Array, Flags, Floats
+from scoutrl.core.counts import Counts
+from scoutrl.core.jit import kernel
+from scoutrl.core.lanes import Width, load, maximum, minimum, splat, store, where, width
+from scoutrl.core.tasks.base import ANY_STEP
+
+UPPER, LOWER, GAP, RIVAL = range(4)
+
+
+class _Scratch(NamedTuple):
+    now: Floats  # [3, outcomes + 1, B]; the last outcome bounds all others, seen or not
+    after: Floats  # the same for the next step, discounted
+    top: Floats  # [3, B]
+    q: Floats  # [4, A, B]: U(s,a), L(s,a), [G']_a and G(s,a)
+    chance: Floats  # [A, B]: pi(a)
+    taken: Flags  # [A]: by any lane
+    sure: Floats  # [outcomes + 1, B]: a lower bound on the chance of each outcome under the policy
+
+
+def bound_block(
+    counts: Counts,
+    balls: Balls,
+    rewards: Rewards,
+    table: Array,
+    discount: float,
+    *,
+    own_value: bool = False,
+    trace: Floats | None = None,
+) -> Floats:
+    """[3, B] from the start, for actions [H,S,B] or probabilities [H,S,A,B].
+
+    With `own_value`, U bounds V^pi and G means nothing. `trace` [H, S, 4, A, B] receives every state's `q`.
+    """
+    size, n_actions, n_slots = table.shape[-1], counts.n_actions, counts.empirical.n_outcomes + 1
+    scratch = _Scratch(
+        np.zeros((3, n_slots, size)),
+        np.zeros((3, n_slots, size)),
+        np.zeros((3, size)),
+        np.zeros((4, n_actions, size)),
+        np.zeros((n_actions, size)),
+        np.zeros(n_actions, dtype=bool),
+        np.zeros((n_slots, size)),
+    )
+    trace = np.empty((0, 0, 0, 0, size)) if trace is None else trace
+    task = (rewards, np.ascontiguousarray(table), float(discount), own_value)
+    _recur(balls, counts.space.available, counts.seen, task, scratch, trace, width(size))
+    return scratch.q[:3, 0]
+
+
+@kernel
+def _pass_back(rewards: Rewards, h: int, n_states: int, discount: float, scratch: _Scratch) -> None:
+    """Complete the values at time h with reach targets and the unknown outcome, and discount them into `after`."""
+    now, after, top = scratch.now, scratch.after, scratch.top
+    _, n_slots, size = now.shape
+    for j in range(rewards.goals.shape[1]):
+        target, counts = rewards.goals[0, j], rewards.goals[1, j] == ANY_STEP or rewards.goals[1, j] == h
+        if target >= 0 and counts:
+            now[UPPER, target, j], now[LOWER, target, j], now[GAP, target, j] = 1.0, -1.0, 0.0
+        if target >= 0 and n_slots > n_states + 1:
+            now[UPPER, n_states + target, j], now[LOWER, n_states + target, j] = 1.0 * counts, -1.0 * counts
+    for side in range(3):
+        for j in range(size):
+            top[side, j] = rewards.beyond[side, h, j]
+        for x in range(n_slots - 1):
+            for j in range(size):
+                top[side, j] = max(top[side, j], now[side, x, j])
+                after[side, x, j] = discount * now[side, x, j]
+        for j in range(size):
+            after[side, -1, j] = discount * top[side, j]
+            top[side, j] = after[side, -1, j] + (rewards.any_edge[side, j] if side != GAP else 0.0)
+
+
+@kernel
+def _recur(
+    balls: Balls,
+    available: Flags,
+    seen: Flags,
+    task: tuple[Rewards, Array, float, bool],
+    scratch: _Scratch,
+    trace: Floats,
+    lanes: Width,
+) -> None:
+    rewards, table, discount, own_value = task
+    now, after, top, q, chance, taken, sure = scratch
+    (indptr, outcome, _), (n_states, n_actions) = balls.centre, available.shape
+    zero, nothing = splat(0.0, lanes), rewards.edge[0, 0, :0]
+    for h in range(len(table) - 1, -1, -1):
+        _pass_back(rewards, h + 1, n_states, discount, scratch)
+        layer, row_step, edge_step = h % len(seen), h % rewards.row.shape[1], h % rewards.edge.shape[1]
+        for s in range(n_states):
+            first, blind = (layer * n_states + s) * n_actions, not seen[layer, s]
+            for a in range(n_actions):
+                if table.ndim == 3:
+                    store(chance, (a, 0), where(load(table, (h, s, 0), lanes) == a, 1.0, zero))
+                    taken[a] = blind and available[s, a]
+                else:
+                    store(chance, (a, 0), load(table, (h, s, a, 0), lanes))
+                    taken[a] = available[s, a]
+            if table.ndim == 3:
+                for j in range(len(lanes)):
+                    taken[table[h, s, j]] = True
+            for side in range(3):
+                wanted = available[s] if side == UPPER else taken
+                paid = nothing if side == GAP else rewards.edge[side, edge_step]
+                highest(balls, first, wanted, after[side], paid, top[side], q[side], lanes)
+
+            upper, lower, worst, own = zero - np.inf, zero, zero - np.inf, zero
+            for a in range(n_actions):
+                high, low, pi = (
+                    load(q, (UPPER, a, 0), lanes),
+                    load(q, (LOWER, a, 0), lanes),
+                    load(chance, (a, 0), lanes),
+                )
+                if available[s, a]:
+                    if rewards.row.shape[2]:
+                        high += load(rewards.row, (UPPER, row_step, s * n_actions + a, 0), lanes)
+                        store(q, (UPPER, a, 0), high)
+                    upper, own = maximum(upper, high), own + pi * high
+                if taken[a]:
+                    if rewards.row.shape[2]:
+                        low += load(rewards.row, (LOWER, row_step, s * n_actions + a, 0), lanes)
+                        store(q, (LOWER, a, 0), low)
+                    lower, worst = lower + pi * low, maximum(worst, low)
+                    for e in range(indptr[first + a], indptr[first + a + 1]):
+                        store(sure, (outcome[e], 0), load(sure, (outcome[e], 0), lanes) + balls.least[e] * pi)
+
+            gap = zero
+            for a in range(n_actions):
+                if available[s, a]:
+                    pi, saved = load(chance, (a, 0), lanes), zero
+                    for e in range(indptr[first + a], indptr[first + a + 1]):
+                        x, least = outcome[e], balls.least[e]
+                        slack = load(after, (UPPER, x, 0), lanes) + load(after, (LOWER, x, 0), lanes)
+                        shared = minimum(least, load(sure, (x, 0), lanes)) - least * pi
+                        saved += shared * (slack - load(after, (GAP, x, 0), lanes))
+                    rival = (1.0 - pi) * load(q, (UPPER, a, 0), lanes) + (lower - pi * load(q, (LOWER, a, 0), lanes))
+                    rival += pi * load(q, (GAP, a, 0), lanes) - saved
+                    store(q, (RIVAL, a, 0), rival)
+                    gap = maximum(gap, rival)
+            for e in range(indptr[first], indptr[first + n_actions]):
+                store(sure, (outcome[e], 0), zero)
+
+            if blind:  # the state's mask is unknown, so the policy's action may yield to any other
+                lower, gap, own = worst, zero + np.inf, upper
+            upper = minimum(own if own_value else upper, load(rewards.to_go, (UPPER, h, 0), lanes))
+            lower = minimum(lower, load(rewards.to_go, (LOWER, h, 0), lanes))
+            store(now, (UPPER, s, 0), upper)
+            store(now, (LOWER, s, 0), lower)
+            store(now, (GAP, s, 0), minimum(gap, upper + lower))
+            if len(trace):
+                for side in range(4):
+                    for a in range(n_actions):
+                        store(trace, (h, s, side, a, 0), load(q, (side, a, 0), lanes))
+
+    _pass_back(rewards, 0, n_states, 1.0, scratch)
+    taken[0] = True
+    for side in range(3):
+        highest(balls, len(balls.radius) - 1, taken[:1], after[side], nothing, after[side, -1], q[side], lanes)
