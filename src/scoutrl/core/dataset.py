@@ -13,6 +13,8 @@ from scoutrl.core.space import InSpace, Space
 if TYPE_CHECKING:
     import polars as pl
 
+FRAME_COLUMNS = ("episode", "step", "state", "action", "next_state", "terminated")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset(InSpace):
@@ -24,6 +26,7 @@ class Dataset(InSpace):
     markov: bool = False  # known or asserted, so not checked
     ordered: bool = True  # the episodes stand in the order in which they were collected
     has_episodes: bool = True  # False for a bare table: every transition stands alone, at an unknown step
+    missing_at_random: bool = False  # each MISSING outcome was cut off whatever it was, so it needs no worst case
     assumptions: tuple[str, ...] = ()  # what bounds from this source assume, beyond the usual
     objections: tuple[str, ...] = ()  # reasons, found while collecting, why no bound can be given
     notes: tuple[str, ...] = ()  # how the data was read, or why collection ended
@@ -63,6 +66,11 @@ class Dataset(InSpace):
         from scoutrl.io.store import save_dataset
 
         save_dataset(self, path)
+
+    def _repr_html_(self) -> str:
+        from scoutrl.report.notebook import dataset_html
+
+        return dataset_html(self)
 
     def __repr__(self) -> str:
         rewards = f", rewards {', '.join(self.reward_ranges)}" if self.reward_ranges else ""

@@ -1,0 +1,1 @@
+"""Logged steps: from a table's rows to episodes with known ends."""

@@ -1,0 +1,1 @@
+"""Users' tables: files and frames, their columns, and their cells as numbers and labels."""
