@@ -5,14 +5,13 @@ shows in history too, so where it matters, history counts only within a step, or
 """
 
 import math
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from scoutrl.certification.dependence import Evidence, evidence
-from scoutrl.core.arrays import Floats, Ints
+from scoutrl.core.arrays import Ints
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.episodes import MISSING, Episodes
 
@@ -129,6 +128,8 @@ def _thinned(record: Episodes) -> Episodes:
 def _culprits(data: Dataset, states: Ints, found: Evidence) -> str:
     """The states that carry the evidence, the strongest first."""
     weight = np.bincount(states[found.entries], found.shares)
-    ranked = np.argsort(-weight, kind="stable")[: np.count_nonzero(weight >= min(weight.max() / 2, math.log(1 / ALARM)))]
+    ranked = np.argsort(-weight, kind="stable")[
+        : np.count_nonzero(weight >= min(weight.max() / 2, math.log(1 / ALARM)))
+    ]
     named = ", ".join(repr(data.states[s]) for s in ranked[:5])
     return f"state{'s' * (len(ranked) > 1)} {named}" + f" and {len(ranked) - 5:,} more" * (len(ranked) > 5)

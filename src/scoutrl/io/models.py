@@ -9,16 +9,16 @@ from zipfile import BadZipFile
 import numpy as np
 from scipy import sparse
 
-from scoutrl.core.arrays import Axes, Flags, axis_names
+from scoutrl.core.arrays import Axes, axis_names
 from scoutrl.core.errors import ScoutError, require_memory, whole_number
 from scoutrl.core.labels import Labels
 from scoutrl.core.mdp import MDP
 from scoutrl.core.tasks.known import TableTasks
-from scoutrl.planning.occupancy import occupancy
 from scoutrl.io.tables import cells
 from scoutrl.io.tables.coding import EMPTY, encode
 from scoutrl.io.tables.matching import among, matched, start_among
 from scoutrl.io.tables.roles import describe, read_with_roles
+from scoutrl.planning.occupancy import occupancy
 
 _ARRAYS = {"p": "transitions", "t": "transitions", "r": "rewards", "reward": "rewards"}
 _ARGUMENTS = (

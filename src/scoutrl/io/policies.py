@@ -12,11 +12,11 @@ from scoutrl.core.labels import Labels
 from scoutrl.core.model import Model
 from scoutrl.core.policy import Policy
 from scoutrl.core.start import TOLERANCE
-from scoutrl.planning.occupancy import occupancy
 from scoutrl.io.tables import cells
 from scoutrl.io.tables.keyed import coded, may_act, open_keyed
 from scoutrl.io.tables.matching import positions
 from scoutrl.io.tables.table import Table
+from scoutrl.planning.occupancy import occupancy
 
 
 def read_policy(path: Any, source: Dataset | Model, *, task: str | None = None, **columns: Any) -> Policy:
