@@ -40,7 +40,8 @@ def means(table: pl.DataFrame, x: str, y: str) -> pl.DataFrame:
 def curve(axes: "Axes", table: pl.DataFrame, x: str, y: str, label: str | None = None, **style: Any) -> pl.DataFrame:
     """Draw the mean of `y` against `x` with two standard errors either side, and return the `means`."""
     points = means(table, x, y)
-    (line,) = axes.plot(points[x], points[y], label=label, **{"marker": "."} | style)
+    style.setdefault("marker", ".")
+    (line,) = axes.plot(points[x], points[y], label=label, **style)
     low, high = points[y] - 2 * points["error"], points[y] + 2 * points["error"]
     axes.fill_between(points[x], low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     return points
