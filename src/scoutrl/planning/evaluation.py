@@ -8,9 +8,11 @@ from scoutrl.core.arrays import Array, Floats, Ints
 from scoutrl.core.mixture import Mixture
 from scoutrl.core.model import Model
 from scoutrl.core.policy import Policy
-from scoutrl.core.tasks.base import Payoff, Tasks
+from scoutrl.core.tasks.base import Tasks
+from scoutrl.core.threads import in_threads
 from scoutrl.planning.backward import induct
-from scoutrl.planning.blocks import WIDE, blocks, over_blocks
+from scoutrl.planning.blocks import over_blocks
+from scoutrl.planning.members import member_values
 
 
 def optimal_values(model: Model, tasks: Tasks, discount: float = 1.0) -> Floats:
@@ -24,8 +26,7 @@ def policy_values(model: Model, tasks: Tasks, policies: Sequence[Policy | Mixtur
     """The value of policy i on task i."""
     plain = [policy for policy in policies if isinstance(policy, Policy)]
     if len(plain) < len(policies):
-        payoffs = (tasks.payoff(model, np.full(WIDE, i)) for i in range(len(tasks)))
-        return np.array([_mixed_value(model, *pair, discount) for pair in zip(payoffs, policies, strict=True)])
+        return np.array(in_threads(lambda i: _value(model, tasks, i, policies[i], discount), range(len(tasks))))
 
     def follow_block(lanes: Ints) -> Floats:
         tables = stack_tables([plain[lane] for lane in lanes], model)
@@ -42,13 +43,8 @@ def stack_tables(policies: Sequence[Policy], model: Model) -> Array:
     return np.stack(tables, axis=-1)
 
 
-def _mixed_value(model: Model, payoff: Payoff, policy: Policy | Mixture, discount: float) -> float:
-    """The average value of the members, each distinct one evaluated once."""
-    if isinstance(policy, Policy):
-        return float(induct(model, payoff, discount, follow=stack_tables([policy] * WIDE, model)).value[0])
-    firsts = np.union1d([0], policy.changes.member)
-    values = [
-        induct(model, payoff, discount, follow=stack_tables([policy.member(k) for k in firsts[lanes]], model)).value
-        for lanes in blocks(len(firsts), WIDE)
-    ]
-    return float(np.average(np.concatenate(values)[: len(firsts)], weights=np.diff(firsts, append=policy.size)))
+def _value(model: Model, tasks: Tasks, i: int, policy: Policy | Mixture, discount: float) -> float:
+    payoff = tasks.payoff(model, np.array([i]))
+    if isinstance(policy, Mixture):
+        return float(member_values(model, payoff, policy, discount).mean())
+    return float(induct(model, payoff, discount, follow=stack_tables([policy], model)).value[0])
