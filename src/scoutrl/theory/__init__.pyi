@@ -1,7 +1,13 @@
 from .covering import coverage_ratio as coverage_ratio
 from .covering import escape_probability as escape_probability
 from .covering import significant_states as significant_states
+from .decoding import decode as decode
+from .decoding import leaf_policies as leaf_policies
 from .navigation import coverage as coverage
 from .navigation import navigation_tasks as navigation_tasks
 from .navigation import reachability as reachability
 from .navigation import relative_reachability as relative_reachability
+from .rates import RewardGrid as RewardGrid
+from .rates import episode_bounds as episode_bounds
+from .transitions import counted_transitions as counted_transitions
+from .transitions import ucbzero_transitions as ucbzero_transitions
