@@ -16,6 +16,7 @@ from .planning import planners as planners
 
 __version__: str
 from . import theory as theory
+from .experiments.claims.running import reproduce as reproduce
 from .experiments.comparison import Sweep as Sweep
 from .experiments.sweeping import sweep as sweep
 from .io.store import load as load

@@ -1,6 +1,10 @@
+from .bandits import hard_bandit as hard_bandit
+from .bandits import lookalike_bandit as lookalike_bandit
+from .bandits import parallel_bandits as parallel_bandits
 from .models import combination_lock as combination_lock
 from .models import double_chain as double_chain
 from .models import garnet as garnet
 from .models import river_swim as river_swim
 from .models import rooms as rooms
 from .models import slippery_grid as slippery_grid
+from .packing import Packing as Packing

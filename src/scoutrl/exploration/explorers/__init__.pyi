@@ -6,6 +6,7 @@ from .rfrlexplore import RFRLExplore as RFRLExplore
 from .rfucrl import RFUCRL as RFUCRL
 from .rfucrl import PooledRFUCRL as PooledRFUCRL
 from .scout import Scout as Scout
+from .ucbh import UCBH as UCBH
 from .ucbzero import UCBZero as UCBZero
 from .uniform import Uniform as Uniform
 from .zerormax import ZeroRMax as ZeroRMax
