@@ -6,12 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from scoutrl.core.arrays import Flags
+from scoutrl.core.arrays import Flags, Ints
 from scoutrl.core.dataset import Dataset
-from scoutrl.core.episodes import Episodes
+from scoutrl.core.episodes import MISSING, Episodes
 from scoutrl.core.errors import require_memory
 from scoutrl.core.labels import Labels
 from scoutrl.core.space import Space
+
+VARYING_MASK = "The action mask varies within state"
 
 
 class Recorder:
@@ -23,6 +25,7 @@ class Recorder:
         self.tape = Episodes.empty(0, 0, len(blank.reward_ranges))
         self.available: Flags = blank.space.available.copy()  # may have spare rows at the end
         self.objections: list[str] = []
+        self._masked = np.zeros(len(self.available), dtype=bool)  # whether a state's mask has been seen
         self._states = blank.states
         self._found: list[Hashable] = []  # states that `_states` does not list yet
 
@@ -34,17 +37,63 @@ class Recorder:
     def n_states(self) -> int:
         return len(self._states) + len(self._found)
 
-    def add_state(self, label: Hashable) -> int:
-        index = self.indices[label] = self.n_states
-        if index == len(self.available):
-            self.available = np.vstack([self.available, np.ones((index + 1, self.blank.n_actions), dtype=bool)])
-        self._found.append(label)
+    def index_of(self, label: Hashable) -> int:
+        if (index := self.indices.get(label)) is None:
+            index = self.indices[label] = self.n_states
+            if index == len(self.available):
+                self.available = np.pad(self.available, ((0, index + 1), (0, 0)), constant_values=True)
+                self._masked = np.pad(self._masked, (0, index + 1))
+            self._found.append(label)
         return index
 
-    def reserve(self, episodes: int) -> None:
-        """Make room for this many more episodes of full length. Pages that are never written cost nothing."""
+    def see_masks(self, states: Ints, masks: Flags) -> None:
+        """The first mask seen in a state stands. Another one shows that the state is not Markov."""
+        new = ~self._masked[states]
+        self.available[states[new]], self._masked[states] = masks[new], True
+        varying = states[(self.available[states] != masks).any(axis=1)]
+        if varying.size and not self.objections:
+            label = self.space().states[varying[0]]
+            self.objections.append(f"{VARYING_MASK} {label!r}: add what it depends on to the state, with state=.")
+
+    def extend(self, data: Dataset, first: int, stop: int, masks: bool = True) -> None:
+        """Append episodes `first` to `stop` - 1 of `data`, by label. Its rewards go by name; one that it lacks is 0."""
+        part = data.record.part(first, stop)
+        walk = np.column_stack([part.state, part.next_state]).ravel()
+        distinct, first_sight, inverse = np.unique(walk, return_index=True, return_inverse=True)
+        taken, actions = np.flatnonzero(np.bincount(part.action)), np.zeros(data.n_actions, np.int32)
+        actions[taken] = [self.blank.actions.index(data.actions[a]) for a in taken]
+        own = np.full(len(distinct), MISSING)
+        for i in np.argsort(first_sight).tolist():
+            if distinct[i] != MISSING:
+                own[i] = self.index_of(data.states[distinct[i]])
+        if masks:
+            entered = np.unique(np.append(inverse[::2], inverse[1::2][~part.terminated & (part.next_state != MISSING)]))
+            self.see_masks(own[entered], data.space.available[distinct[entered]])
+
+        self.reserve(part.size, len(part.state))
+        tape, begin, names = self.tape, self.tape.offsets[self.size], list(data.reward_ranges)
+        span = slice(begin, begin + len(part.state))
+        tape.state[span], tape.next_state[span] = own[inverse[::2]], own[inverse[1::2]]
+        tape.action[span], tape.terminated[span] = actions[part.action], part.terminated
+        for column, name in enumerate(self.blank.reward_ranges):
+            tape.rewards[span, column] = part.rewards[:, names.index(name)] if name in names else 0
+        tape.offsets[self.size : self.size + part.size + 1] = begin + part.offsets
+        self.size += part.size
+
+    def drop_unfinished(self) -> None:
+        """Forget the states that only an unfinished episode met."""
+        if self.n_states == self.blank.n_states:
+            return
+        record, labels = self._record(), self.space().states
+        kept = max(self.blank.n_states, record.state.max(initial=-1) + 1, record.next_state.max(initial=-1) + 1)
+        if kept < len(labels):
+            self._states, self.available[kept:], self._masked[kept:] = Labels(labels[:kept]), True, False
+            del self.indices
+
+    def reserve(self, episodes: int, steps: int | None = None) -> None:
+        """Make room for this many more episodes, by default of full length. Pages never written cost nothing."""
         old, used = self.tape, int(self.tape.offsets[self.size])
-        n_episodes, n_steps = self.size + episodes, used + episodes * self.blank.horizon
+        n_episodes, n_steps = self.size + episodes, used + (episodes * self.blank.horizon if steps is None else steps)
         if n_episodes <= old.size and n_steps <= len(old.state):
             return
         n_rewards = old.rewards.shape[1]
@@ -67,7 +116,10 @@ class Recorder:
         )
 
     def data(self) -> Dataset:
-        offsets = self.tape.offsets[: self.size + 1]
-        record = Episodes._make([offsets, *(column[: offsets[-1]] for column in self.tape[1:])])
         objections = (*self.blank.objections, *self.objections)
-        return replace(self.blank, space=self.space(), record=record, objections=objections)
+        start = None if self.blank.start is None else np.pad(self.blank.start, (0, self.n_states - self.blank.n_states))
+        return replace(self.blank, space=self.space(), record=self._record(), start=start, objections=objections)
+
+    def _record(self) -> Episodes:
+        offsets = self.tape.offsets[: self.size + 1]
+        return Episodes._make([offsets, *(column[: offsets[-1]] for column in self.tape[1:])])

@@ -68,6 +68,8 @@ def load(path: AnyPath) -> Any:
             metadata = pl.read_parquet_metadata(file)
         except (*_UNREADABLE, OSError) as error:
             raise ScoutError(f"{path} is not a saved data set or solution, or it is truncated") from error
+        if metadata.get("scoutrl.kind") == "sweep":
+            raise ScoutError(f"{path} holds a sweep: read it with Sweep.load")
         if "scoutrl.format" not in metadata:
             raise ScoutError(f"{path} was not saved by scoutrl: read a table of logs with read_logs")
         if (found := metadata["scoutrl.format"]) != str(FORMAT):

@@ -1,24 +1,38 @@
 """A Gymnasium environment as a source, through `reset` and `step` alone."""
 
-from collections.abc import Callable
-from typing import Any
+import inspect
+import traceback
+from collections.abc import Callable, Hashable
+from math import isfinite
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
-from scoutrl.core.arrays import Array, Floats
+from scoutrl.core.arrays import Array, Flags
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.episodes import Episodes
 from scoutrl.core.errors import ScoutError, whole_number
-from scoutrl.core.jit import kernel
 from scoutrl.core.labels import Labels, as_label
-from scoutrl.core.randomness import bits, key_of, uniform
+from scoutrl.core.randomness import key_of
 from scoutrl.core.recorder import Recorder
 from scoutrl.core.space import Space
-from scoutrl.envs.gym.making import action_labels, count_states, declared_rewards, horizon_of, layout_of
+from scoutrl.envs.gym.making import action_labels, action_values, count_states, declared_rewards, horizon_of, layout_of
+from scoutrl.envs.gym.seeding import StrayGenerators, draw_episode
 from scoutrl.envs.source import Source, choose
 
-_MOST_LISTED = 2**16  # a Discrete space up to this size is listed in advance
+_MOST_LISTED = 2**20  # a Discrete space up to this size is listed in advance
+_NUMBERS = (int, float, np.floating, np.integer)
+
+
+class _Place(NamedTuple):
+    """A state, with its latest action mask in the forms that are quickest to use."""
+
+    state: int
+    signature: Any  # of the mask as the environment gave it
+    allowed: list[bool]
+    rows: Flags  # the mask, repeated for `choose` without being copied
 
 
 class GymPlayer(Source):
@@ -27,69 +41,153 @@ class GymPlayer(Source):
     def __init__(
         self, env: Any, seed: int, horizon: int | None, state: Callable[..., Any] | None, n_states: int | None
     ) -> None:
-        self.env, self._state, self._key = env, state, key_of(seed, 0)
+        self.env, self._key, self._stray = env, key_of(seed, 0), StrayGenerators(env)
+        self._state, self._state_takes_env = state, state is not None and _takes_env(state)
         actions, observations, states = action_labels(env), env.observation_space, Labels(0)
-        self.space_size = count_states(observations) if state is None else None
+        size = count_states(observations) if state is None else np.inf
+        self.space_size = int(size) if size < 2**53 else None  # enough for a table, and not trusted for bounds
         declared = None if n_states is None else whole_number("n_states", n_states)
-        if state is None and isinstance(observations, spaces.Discrete) and declared in (None, observations.n):
-            declared = int(observations.n)
-            if declared <= _MOST_LISTED:
-                states = Labels(range(int(observations.start), int(observations.start) + declared))
+        if isinstance(observations, spaces.Discrete) and size <= _MOST_LISTED and declared in (None, size):
+            declared = int(size)
+            states = Labels(range(int(observations.start), int(observations.start) + declared))
         available = np.ones((len(states), len(actions)), dtype=bool)
         space = Space(states, actions, available, horizon_of(env, horizon), declared, None if state else layout_of(env))
         rewards = declared_rewards(env)
         self.blank = Dataset(space, Episodes.empty(0, 0, len(rewards)), rewards)
-        self._draws = np.empty(space.horizon)
-        self._masks: dict[int, Any] = {}
+        self.stride = max(1, 2**20 // space.horizon)
+        self._actions, self._draws, self._steps = action_values(env), np.empty(space.horizon), range(space.horizon)
+        self._recorder: Recorder | None = None
+        self._tape: Episodes | None = None
+        self._places: dict[Hashable, _Place] = {}
 
     def play(self, policy: Array, recorder: Recorder, stop: int) -> None:
-        tape, step, labels = recorder.tape, self.env.step, list(self.blank.actions)
-        table, known = (policy.data, policy.shape[1]) if policy.ndim == 2 else (None, 0)
-        for k in range(recorder.size, stop):
-            observation, info = self.env.reset(seed=_draw_episode(self._key, k, self._draws))
-            s = self._observe(recorder, observation, info, False)
-            t = int(tape.offsets[k])
-            for h in range(self.blank.horizon):
-                a = table[h, s] if s < known else -1  # type: ignore[index]
-                if a < 0 or not recorder.available[s, a]:
-                    a = choose(policy, recorder.available, h, s, self._draws[h])
-                observation, reward, terminated, truncated, info = step(labels[a])
-                tape.state[t], tape.action[t], tape.terminated[t], tape.rewards[t] = s, a, terminated, reward
-                s = tape.next_state[t] = self._observe(recorder, observation, info, terminated)
-                t += 1
-                if terminated or truncated:
-                    break
-            tape.offsets[k + 1] = t
-            recorder.size = k + 1
+        self.play_episodes(policy, recorder, range(recorder.size, stop))
 
-    def _observe(self, recorder: Recorder, observation: Any, info: dict[str, Any], terminated: bool) -> int:
-        label = as_label(observation if self._state is None else self._state(observation, self.env))
-        s = recorder.indices.get(label)
-        if s is None:
-            s = recorder.add_state(label)
-        if not terminated and (mask := self._mask(info)) is not None:
-            if s not in self._masks:
-                if not any(mask):
-                    raise ScoutError(f"the environment allows no action in state {label!r}, and does not terminate")
-                self._masks[s] = recorder.available[s] = mask
-            elif mask != self._masks[s]:
-                if not recorder.objections:
-                    recorder.objections.append(f"The action mask varies within state {label!r}: it is not Markov.")
-                self._masks[s] = recorder.available[s] = mask
-        return s
+    def play_episodes(self, policy: Array, recorder: Recorder, numbers: range) -> None:
+        """Append the episodes with these numbers. This loop runs at every step, so it keeps to plain Python values."""
+        if recorder.tape is not self._tape:
+            self._attach(recorder)
+        offsets, states, actions, arrivals, endings, rewards = self._views
+        step, values, places, draws, relabel = self.env.step, self._actions, self._places, self._draws, self._state
+        table, listed = (policy.data, policy.shape[1]) if policy.ndim == 2 else (None, 0)
+        is_scalar, ndarray = rewards is not None, np.ndarray
+        for k in numbers:
+            t = first = offsets[recorder.size]
+            try:
+                seed = draw_episode(self._key, k, draws)
+                if self._stray:
+                    self._stray.seed(seed)
+                observation, info = self.env.reset(seed=seed)
+                label, mask = self._label(observation), info.get("action_mask", info.get("admissible_actions"))
+                if (place := places.get(label)) is None or place[1] != _signature(mask):
+                    place = self._meet(recorder, label, info)
+                s, _, allowed, rows = place
+                for h in self._steps:
+                    a = table[h, s] if s < listed else -1  # type: ignore[index]
+                    if a < 0 or not allowed[a]:
+                        a = choose(policy, rows, h, s, draws[h])
+                    label, reward, terminated, truncated, info = step(values[a])
+                    states[t], actions[t], endings[t] = s, a, terminated
+                    if is_scalar and isinstance(reward, _NUMBERS) and isfinite(reward):
+                        rewards[t] = reward
+                    else:
+                        recorder.tape.rewards[t] = self._checked(reward)
+                    if relabel or type(label) is not int:
+                        label = self._label(label)
+                    if terminated:
+                        arrivals[t] = place[0] if (place := places.get(label)) else _index(recorder, label)
+                        t += 1
+                        break
+                    if (mask := info.get("action_mask")) is None:
+                        mask = info.get("admissible_actions")
+                    if mask is not None:
+                        mask = mask.tobytes() if type(mask) is ndarray else _signature(mask)
+                    if (place := places.get(label)) is None or place[1] != mask:
+                        place = self._meet(recorder, label, info)
+                    s, _, allowed, rows = place
+                    arrivals[t] = s
+                    t += 1
+                    if truncated:
+                        break
+            except Exception as error:
+                raise ScoutError(f"episode {k:,} failed at step {t - first:,}: {_cause(error)}") from error
+            offsets[recorder.size + 1] = t
+            recorder.size += 1
 
-    def _mask(self, info: dict[str, Any]) -> list[bool] | None:
-        if "action_mask" in info:
-            return [bool(flag) for flag in info["action_mask"]]
-        if "admissible_actions" in info:
-            return [action in info["admissible_actions"] for action in self.blank.actions]
-        return None
+    def close(self) -> None:
+        self._stray.restore()
+
+    def _attach(self, recorder: Recorder) -> None:
+        if recorder is not self._recorder:
+            self._recorder, self._places = recorder, {}
+        tape = self._tape = recorder.tape
+        scalars = tape.rewards[:, 0].data if tape.rewards.shape[1] == 1 else None
+        self._views: tuple[Any, ...] = (*(column.data for column in tape[:-1]), scalars)
+
+    def _label(self, observation: Any) -> Hashable:
+        """A copy in plain values, so the simulator may reuse its observation."""
+        if self._state is None:
+            return as_label(observation)
+        return as_label(self._state(observation, self.env) if self._state_takes_env else self._state(observation))
+
+    def _checked(self, reward: Any) -> Any:
+        values, count = np.asarray(reward), len(self.blank.reward_ranges)
+        if values.size != count or values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+            advice = "; declare a vector with reward_space" if values.size > count == 1 else ""
+            expected = "a finite number" if count == 1 else f"{count} finite numbers"
+            raise ScoutError(f"the reward is {reward!r}, not {expected}{advice}")
+        return values.ravel()
+
+    def _meet(self, recorder: Recorder, label: Hashable, info: dict[str, Any]) -> _Place:
+        """For a state that is new here, or whose mask has changed."""
+        labels, allowed = self.blank.actions, np.ones(self.blank.n_actions, dtype=bool)
+        if (mask := info.get("action_mask")) is not None:
+            allowed = np.array(mask, dtype=bool)
+            if allowed.shape != (len(labels),):
+                raise ScoutError(f"the action mask has shape {allowed.shape}, and there are {len(labels)} actions")
+        elif (mask := info.get("admissible_actions")) is not None:
+            allowed = np.isin(np.arange(len(labels)), [labels.index(action) for action in mask])
+        if not allowed.any():
+            raise ScoutError(f"the environment allows no action in state {label!r}, and does not terminate")
+        s = _index(recorder, label)
+        recorder.see_masks(np.array([s]), allowed[None])
+        rows = np.ndarray((s + 1, len(labels)), bool, allowed, strides=(0, 1))
+        place = self._places[label] = _Place(s, _signature(mask), allowed.tolist(), rows)
+        return place
 
 
-@kernel
-def _draw_episode(key: np.uint64, k: int, draws: Floats) -> int:
-    """Fill in episode k's draws for its actions, and return the seed of its reset."""
-    stream = bits(key, k)
-    for h in range(len(draws)):
-        draws[h] = uniform(stream, h)
-    return stream >> np.uint64(1)
+def _signature(mask: Any) -> Any:
+    return None if mask is None else mask.tobytes() if type(mask) is np.ndarray else list(mask)
+
+
+def _index(recorder: Recorder, label: Hashable) -> int:
+    if label not in recorder.indices and not _recurs(label):
+        raise ScoutError(f"the state {label!r} would never be recognised again: use numbers, strings or tuples of them")
+    return recorder.index_of(label)
+
+
+def _recurs(label: Any) -> bool:
+    """False for NaN, and for an object that equals only itself."""
+    if isinstance(label, tuple):
+        return all(type(part) is int or _recurs(part) for part in label)
+    return label is None or (label == label and type(label).__eq__ is not object.__eq__)
+
+
+def _takes_env(state: Any) -> bool:
+    if not callable(state):
+        raise ScoutError(f"state must be a function of (observation) or of (observation, env), not {state!r}")
+    try:
+        parameters = list(inspect.signature(state).parameters.values())
+    except ValueError:  # a built-in such as `int`
+        return False
+    return any(p.name == "env" or (p.default is p.empty and p.kind < p.VAR_POSITIONAL) for p in parameters[1:2])
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ScoutError):
+        return str(error)
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{Path(frame.filename).name}, line {frame.lineno}"
+    if frame.filename == __file__:
+        place = "reset must return (observation, info), and step (observation, reward, terminated, truncated, info)"
+    return f"{type(error).__name__}: {error} ({place})"

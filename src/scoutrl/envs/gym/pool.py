@@ -1,0 +1,173 @@
+"""A slow simulator's episodes on workers.
+
+Episode k depends on the seed, k and the policy alone, so a batch is cut into spans that any worker may play, or play
+again, and that are recorded in order. Each worker gets a copy of the simulator as it was made here, random maps and
+all, and first shows that it repeats some recorded episodes.
+"""
+
+import pickle
+import secrets
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from scoutrl.core.arrays import Array
+from scoutrl.core.dataset import Dataset
+from scoutrl.core.errors import ScoutError
+from scoutrl.core.executors import Workers
+from scoutrl.core.labels import Labels
+from scoutrl.core.recorder import Recorder
+from scoutrl.core.shipping import dumps
+from scoutrl.envs.gym.player import GymPlayer
+from scoutrl.envs.gym.witness import first_difference
+from scoutrl.envs.source import Source
+
+_SPAN_SECONDS = 0.25
+_WITNESS_STEPS = 64
+_worker = threading.local()
+
+
+class _Setup(NamedTuple):
+    player: bytes  # a pickled player, or a function that makes one
+    witness: Dataset  # the run's episodes from `first` on
+    first: int
+
+
+class _Played(NamedTuple):
+    data: Dataset  # the span's episodes, up to any that failed
+    failure: str | None
+    seconds: float
+
+
+@dataclass
+class _Job:
+    span: range
+    known: int  # the number of states when it was sent
+    future: Future[_Played | None]
+
+
+class Pool(Source):
+    """`player` has not played yet, and `remake` makes another where it cannot be copied.
+
+    The run's own episodes begin with number `first`. `tick` is called whenever some have been recorded.
+    """
+
+    def __init__(
+        self, workers: Workers, player: GymPlayer, remake: Callable[[], GymPlayer], first: int, tick: Callable[[], None]
+    ) -> None:
+        self.blank, self.stride = player.blank, player.stride
+        self._workers, self._player, self._first, self._tick = workers, player, first, tick
+        try:
+            self._copy = dumps(player)
+        except ScoutError:
+            self._copy = dumps(remake)
+        self._run, self._seconds = secrets.token_hex(8), np.inf  # per episode
+        self._setup: _Setup | None = None
+        self._size, self._sized = workers.size, time.monotonic()
+        self._starting = [workers.submit(_start) for _ in range(self._size)]
+
+    def play(self, policy: Array, recorder: Recorder, stop: int) -> None:
+        while self._setup is None and recorder.size < stop:
+            self._gather_witness(policy, recorder)
+        if time.monotonic() > self._sized + 5:  # a cluster may grow
+            self._size, self._sized = self._workers.size, time.monotonic()
+        jobs: deque[_Job] = deque()
+        unsent, busy = recorder.size, 2 * self._size  # so that no worker waits for its next span
+
+        def send(span: range, setup: _Setup | None = None) -> _Job:
+            states = recorder.space().states
+            return _Job(span, len(states), self._workers.submit(_play, self._run, setup, policy, states, span))
+
+        while recorder.size < stop:
+            while unsent < stop and sum(not job.future.done() for job in jobs) < busy and len(jobs) < 16 * busy:
+                length = max(1, int(min(_SPAN_SECONDS / self._seconds, (stop - unsent) / busy)))
+                jobs.append(send(range(unsent, unsent + length)))
+                unsent += length
+            running = [job.future for job in jobs if not job.future.done()]
+            if jobs[0].future in running:
+                wait(running, 0.5, FIRST_COMPLETED)
+            for i, job in enumerate(list(jobs)):
+                if job.future.done() and job.future.exception() is None and job.future.result() is None:
+                    jobs[i] = send(job.span, self._setup)
+            while jobs and jobs[0].future.done() and (played := _result(jobs[0].future)) is not None:
+                job = jobs.popleft()
+                if job.known < min(policy.shape[1], played.data.n_states, recorder.n_states):
+                    jobs.appendleft(send(job.span))  # it read a new state's policy under another index than ours
+                else:
+                    self._record(played, recorder)
+            self._tick()
+
+    def _gather_witness(self, policy: Array, recorder: Recorder) -> None:
+        """The first few episodes are played here, while the workers start."""
+        record = recorder.data().record.part(self._first, recorder.size)
+        if record.size < 2 or len(record.state) < _WITNESS_STEPS:
+            self._player.play(policy, recorder, recorder.size + 1)
+            self._tick()
+        else:
+            witness = record.part(0, max(2, int(np.searchsorted(record.offsets, _WITNESS_STEPS))))
+            self._setup = _Setup(self._copy, replace(recorder.data(), record=witness), self._first)
+
+    def _record(self, played: _Played, recorder: Recorder) -> None:
+        recorder.objections = recorder.objections or list(played.data.objections)
+        if played.data.episodes:
+            recorder.extend(played.data, 0, played.data.episodes)
+            latest = played.seconds / played.data.episodes
+            self._seconds = latest if self._seconds == np.inf else 0.8 * self._seconds + 0.2 * latest
+        if played.failure is not None:
+            raise ScoutError(played.failure)
+
+
+def _result(future: Future[_Played | None]) -> _Played | None:
+    try:
+        return future.result()
+    except ScoutError:
+        raise
+    except BrokenExecutor as error:
+        raise ScoutError("a worker died, as when the simulator crashes or memory runs out") from error
+    except Exception as error:
+        raise ScoutError(f"a worker failed: {type(error).__name__}: {error}") from error
+
+
+def _start() -> None:
+    """Receiving this function makes a worker import this module."""
+
+
+def _play(run: str, setup: _Setup | None, policy: Array, states: Labels, span: range) -> _Played | None:
+    """On a worker. None asks for the setup, which is too large to send each time."""
+    if getattr(_worker, "run", None) != run:
+        if setup is None:
+            return None
+        _install(run, setup)
+    player, failure, began = _worker.player, None, time.perf_counter()
+    available = np.ones((len(states), player.blank.n_actions), dtype=bool)
+    recorder = Recorder(replace(player.blank, space=replace(player.blank.space, states=states, available=available)))
+    recorder.reserve(len(span))
+    try:
+        player.play_episodes(policy, recorder, span)
+    except ScoutError as error:
+        failure = str(error)
+    return _Played(recorder.data(), failure, time.perf_counter() - began)
+
+
+def _install(run: str, setup: _Setup) -> None:
+    if getattr(_worker, "run", None) is not None:
+        _worker.run = None
+        _worker.player.env.close()
+    made = pickle.loads(setup.player)
+    player = made if isinstance(made, GymPlayer) else made()
+    backwards = reversed(range(setup.witness.episodes))  # in order, a copied generator would repeat them unseeded
+    difference = first_difference(player, setup.witness, backwards, setup.first)
+    if difference is None and player.blank.space.layout != setup.witness.space.layout:
+        difference = "its map is another"
+    if difference is not None:
+        raise ScoutError(
+            f"a worker's simulator does not repeat this one ({difference}): workers need one that is made the same "
+            "each time, and whose episodes depend on the seed given to reset alone"
+        )
+    _worker.run, _worker.player = run, player
