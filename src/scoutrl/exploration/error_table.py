@@ -16,9 +16,9 @@ from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.episodes import Episodes
 from scoutrl.core.errors import fraction
 from scoutrl.core.jit import kernel, specialize
-from scoutrl.core.lanes import largest, load, maximum, minimum, splat, store, where
+from scoutrl.core.lanes import aligned_zeros, minimum, store, where
 from scoutrl.exploration.history import History
-from scoutrl.exploration.ledger import GROUP, LANES, Ledger, expected, layer_of, record
+from scoutrl.exploration.ledger import GROUP, Ledger, cell_of, expected, group_at, record, row_of, row_width
 from scoutrl.exploration.replanning import ReplanningExplorer, is_due, mark_best, not_negative
 
 
@@ -37,7 +37,7 @@ class Tables(NamedTuple):
     schedule: Floats
     recursion: Recursion
     scale: float
-    bonus: Floats  # [L, S, P]
+    bonus: Floats  # [rows]
     values: Floats  # [2, S]: max_a E_h(s,a), in row h % 2
     q: Floats  # [P]: one state's row of E
     starts: Floats  # [S]: 1 where an episode has begun
@@ -48,27 +48,24 @@ class Tables(NamedTuple):
 def rebuild(tables: Tables) -> bool:
     """Recompute the table and its policy, and say whether to stop."""
     policy, ledger, _, recursion, scale, bonus, values, q, starts, error = tables
-    horizon, n_states, n_lanes = policy.shape
+    horizon, n_states, _ = policy.shape
     total = 0.0
     for s in range(n_states):
         values[horizon % 2, s] = 0.0
     for h in range(horizon - 1, -1, -1):
-        layer, after, now = layer_of(ledger, h), values[(h + 1) % 2], values[h % 2]
+        after, now = values[(h + 1) % 2], values[h % 2]
         cap, weight, carry = recursion.cap[h], recursion.weight[h], recursion.carry
         untried = cap if cap < np.inf else weight * recursion.first_bonus + carry * total / n_states
         total = 0.0
-        for s in range(np.uint64(n_states)):
+        for s in range(n_states):
             best = untried
-            if ledger.seen[layer, s]:
-                top = splat(-np.inf, LANES)
-                for a in range(np.uint64(0), np.uint64(n_lanes), np.uint64(GROUP)):
-                    own = load(bonus, (layer, s, a), LANES)
-                    row = minimum(weight * scale * own + carry * expected(ledger, layer, s, a, after), cap)
-                    row = where(own > 0, row, untried) + load(ledger.barred, (s, a), LANES)
-                    store(q, (a,), row)
-                    top = maximum(top, row)
-                best = largest(top)
-                mark_best(policy, np.uint64(h), s, q, best)
+            if ledger.seen[cell_of(ledger, h, s)]:
+                for a in range(0, row_width(ledger), GROUP):
+                    row = row_of(ledger, h, s, a)
+                    own = group_at(bonus, row)
+                    errors = minimum(weight * scale * own + carry * expected(ledger, row, after), cap)
+                    store(q, (a,), where(own > 0, errors, untried) + group_at(ledger.barred, row))
+                best = mark_best(policy, ledger, h, s, q)
             now[s] = best
             total += best
     error[0] = 0.0
@@ -86,7 +83,7 @@ def _learn(tables: Tables, available: Flags, tape: Episodes, k: int) -> bool:
     full, first = record(tables.ledger, available, tape, k, horizon), tape.offsets[k]
     tables.starts[tape.state[first]] = 1
     for t in range(first, tape.offsets[k + 1]):
-        row = layer_of(tables.ledger, t - first), tape.state[t], tape.action[t]
+        row = row_of(tables.ledger, t - first, tape.state[t], tape.action[t])
         tables.bonus[row] = bonus_of(tables.ledger.visits[row], n_states, tables.recursion.log_term)
     return (is_due(tables.schedule) and rebuild(tables)) or full
 
@@ -125,7 +122,7 @@ class ErrorTableExplorer(ReplanningExplorer):
             recursion = recursion._replace(cap=np.full(horizon, np.inf))
         if self.epsilon is None:
             recursion = recursion._replace(goal=-np.inf)
-        scale, bonus = not_negative("scale", self.scale), np.zeros(ledger.visits.shape)
+        scale, bonus = not_negative("scale", self.scale), aligned_zeros(len(ledger.visits))
         work = np.zeros((2, n_states)), np.zeros(n_lanes), np.zeros(n_states), np.array([np.finfo(float).max])
         self.tables = Tables(policy, ledger, schedule, recursion, scale, bonus, *work)
 

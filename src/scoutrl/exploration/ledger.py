@@ -3,6 +3,9 @@
 Actions are the SIMD lanes. Each group of four actions of a state has one block of entries: a successor that any of
 them has led to, and how often each did. A block moves to the end of the table when it outgrows a power of two, so the
 table holds at most four entries per distinct transition. A terminating step counts as a visit with no successor.
+
+Arrays are flat, since index arithmetic would cost more than the sums. With P for A rounded up to whole groups, and one
+layer for pooled counts or else one per step: cell = layer * S + s, and row = cell * P + a.
 """
 
 from typing import Any, NamedTuple
@@ -12,48 +15,67 @@ import numpy as np
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.episodes import Episodes
 from scoutrl.core.jit import kernel
-from scoutrl.core.lanes import load, splat, width
+from scoutrl.core.lanes import Width, aligned_zeros, load, splat, store, width
 
 GROUP = 4
 LANES = width(GROUP)
+END = np.uint32(2**32 - 1)  # as a successor: the block ends here
 
 
 class Ledger(NamedTuple):
-    """L is 1 for counts pooled over steps and H otherwise. P is A, rounded up to whole groups."""
-
-    visits: Floats  # [L, S, P]
-    share: Floats  # [L, S, P]: 1 / visits, or 0
-    seen: Flags  # [L, S]
-    barred: Floats  # [S, P]: 0 for an available action, otherwise -inf
-    blocks: Ints  # [L, S, P / 4, 2]: the first entry, and the one past the last
+    visits: Floats  # [rows]
+    share: Floats  # [rows]: 1 / visits, or 0
+    barred: Floats  # [rows]: 0 for an available action of a seen cell, otherwise -inf
+    seen: Flags  # [cells]
+    first: Ints  # [rows / 4]: each group's first entry; entry 0 is the empty block
     successor: Ints  # [entries]
-    counts: Floats  # [entries, 4]
+    counts: Floats  # [entries * 4]
     sizes: Ints  # entries in use, and entries handed out
+    layer_size: int  # S, or 0 for pooled counts
+    padded: int  # P
+    narrow: Width  # not empty if P is 4, which the compiler then knows
 
     @classmethod
     def empty(cls, shape: tuple[int, int, int], pooled: bool) -> "Ledger":
         horizon, n_states, n_actions = shape
-        groups = -(-n_actions // GROUP)
-        rows = (1 if pooled else horizon, n_states, groups * GROUP)
+        cells, groups = n_states * (1 if pooled else horizon), -(-n_actions // GROUP)
         return cls(
-            visits=np.zeros(rows),
-            share=np.zeros(rows),
-            seen=np.zeros(rows[:2], bool),
-            barred=np.full(rows[1:], -np.inf),
-            blocks=np.zeros((*rows[:2], groups, 2), np.uint64),
-            successor=np.empty(0, np.uint32),
-            counts=np.empty((0, GROUP)),
-            sizes=np.zeros(2, np.int64),
+            visits=np.zeros(cells * groups * GROUP),
+            share=aligned_zeros(cells * groups * GROUP),
+            barred=np.full(cells * groups * GROUP, -np.inf),
+            seen=np.zeros(cells, bool),
+            first=np.zeros(cells * groups, np.uint64),
+            successor=np.array([END]),
+            counts=np.zeros(GROUP),
+            sizes=np.array([1, 1]),
+            layer_size=0 if pooled else n_states,
+            padded=groups * GROUP,
+            narrow=width(groups == 1),
         ).with_room(horizon)
 
     def with_room(self, steps: int) -> "Ledger":
         """This ledger, or a longer copy, with room for this many more steps."""
-        used, handed_out = self.sizes
-        if 4 * (used + steps) <= len(self.counts):
+        used, out = self.sizes
+        if 4 * (used + steps) <= len(self.successor):
             return self
-        successor, counts = np.empty(16 * (used + steps), np.uint32), np.empty((16 * (used + steps), GROUP))
-        successor[:handed_out], counts[:handed_out] = self.successor[:handed_out], self.counts[:handed_out]
+        successor, counts = np.empty(16 * (used + steps), np.uint32), aligned_zeros(16 * (used + steps) * GROUP)
+        successor[:out], counts[: out * GROUP] = self.successor[:out], self.counts[: out * GROUP]
         return self._replace(successor=successor, counts=counts)
+
+
+@kernel
+def row_width(ledger: Ledger) -> int:
+    return GROUP if len(ledger.narrow) else ledger.padded
+
+
+@kernel
+def cell_of(ledger: Ledger, h: int, s: int) -> np.uint64:
+    return np.uint64(h * ledger.layer_size + s)
+
+
+@kernel
+def row_of(ledger: Ledger, h: int, s: int, a: int) -> np.uint64:
+    return np.uint64((h * ledger.layer_size + s) * row_width(ledger) + a)
 
 
 @kernel
@@ -61,54 +83,59 @@ def record(ledger: Ledger, available: Flags, tape: Episodes, k: int, horizon: in
     """Count episode k, and say whether the next one needs more room."""
     for h in range(tape.offsets[k + 1] - tape.offsets[k]):
         t = tape.offsets[k] + h
-        layer, s, a = layer_of(ledger, h), tape.state[t], tape.action[t]
-        ledger.seen[layer, s] = True
+        s, a = tape.state[t], tape.action[t]
+        ledger.seen[cell_of(ledger, h, s)] = True
         for b in range(available.shape[1]):
-            ledger.barred[s, b] = 0.0 if available[s, b] else -np.inf
-        ledger.visits[layer, s, a] += 1
-        ledger.share[layer, s, a] = 1 / ledger.visits[layer, s, a]
+            ledger.barred[row_of(ledger, h, s, b)] = 0.0 if available[s, b] else -np.inf
+        row = row_of(ledger, h, s, a)
+        ledger.visits[row] += 1
+        ledger.share[row] = 1 / ledger.visits[row]
         if not tape.terminated[t]:
-            ledger.counts[_entry(ledger, ledger.blocks[layer, s, a // GROUP], tape.next_state[t]), a % GROUP] += 1
-    return 4 * (ledger.sizes[0] + horizon) > len(ledger.counts)
+            ledger.counts[_entry(ledger, np.int64(row) // GROUP, tape.next_state[t]) * GROUP + a % GROUP] += 1
+    return 4 * (ledger.sizes[0] + horizon) > len(ledger.successor)
 
 
 @kernel
-def layer_of(ledger: Ledger, h: int) -> np.uint64:
-    return np.uint64(h if len(ledger.visits) > 1 else 0)
-
-
-@kernel
-def _entry(ledger: Ledger, block: Ints, successor: int) -> Any:
-    """Find a successor in a block, or add it."""
-    first, size = np.int64(block[0]), np.int64(block[1] - block[0])
-    for e in range(first, first + size):
-        if ledger.successor[e] == successor:
-            return e
-    if size == 0 or (size >= 4 and size & (size - 1) == 0):
+def _entry(ledger: Ledger, group: int, successor: int) -> Any:
+    """Find a successor in a group's block, or add it."""
+    first, size = np.int64(ledger.first[group]), 0
+    while ledger.successor[first + size] != END:
+        if ledger.successor[first + size] == successor:
+            return first + size
+        size += 1
+    if size != 1 and size & (size + 1) == 0:  # the block is full: with its end it takes 1, 4, 8, 16, ... entries
         old, first = first, ledger.sizes[1]
-        ledger.sizes[1] += max(4, 2 * size)
+        ledger.first[group] = first
+        ledger.sizes[1] += max(4, 2 * (size + 1))
         for i in range(size):
             ledger.successor[first + i] = ledger.successor[old + i]
-            for lane in range(GROUP):
-                ledger.counts[first + i, lane] = ledger.counts[old + i, lane]
-    block[0], block[1], ledger.successor[first + size] = first, first + size + 1, successor
-    for lane in range(GROUP):
-        ledger.counts[first + size, lane] = 0.0
+            store(ledger.counts, ((first + i) * GROUP,), counts_at(ledger, old + i))
+    ledger.successor[first + size], ledger.successor[first + size + 1] = successor, END
+    store(ledger.counts, ((first + size) * GROUP,), splat(0.0, LANES))
     ledger.sizes[0] += 1
     return first + size
 
 
 @kernel
-def entries(ledger: Ledger, layer: int, s: int, a: int) -> range:
-    """The block of the group that starts at action `a`."""
-    group = np.uint64(a) >> np.uint64(2)
-    return range(ledger.blocks[layer, s, group, 0], ledger.blocks[layer, s, group, 1])
+def group_at(array: Floats, row: int) -> Any:
+    return load(array, (row,), LANES)
 
 
 @kernel
-def expected(ledger: Ledger, layer: int, s: int, a: int, values: Floats) -> Any:
-    """The observed mean of the successors' `values`, for the group that starts at action `a`; 0 where untried."""
-    total = splat(0.0, LANES)
-    for e in entries(ledger, layer, s, a):
-        total += load(ledger.counts, (e, 0), LANES) * values[ledger.successor[e]]
-    return total * load(ledger.share, (layer, s, a), LANES)
+def counts_at(ledger: Ledger, entry: int) -> Any:
+    return group_at(ledger.counts, np.int64(entry) * GROUP)
+
+
+@kernel
+def first_entry(ledger: Ledger, row: int) -> Any:
+    return ledger.first[np.uint64(row) // np.uint64(GROUP)]
+
+
+@kernel
+def expected(ledger: Ledger, row: int, values: Floats) -> Any:
+    """The observed mean of the successors' `values`, for the group that starts at `row`; 0 where untried."""
+    total, entry = splat(0.0, LANES), first_entry(ledger, row)
+    while ledger.successor[entry] != END:
+        total += counts_at(ledger, entry) * values[ledger.successor[entry]]
+        entry += np.uint64(1)
+    return total * group_at(ledger.share, row)

@@ -8,10 +8,10 @@ import numpy as np
 from scoutrl.core.arrays import Floats, Ints
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.jit import kernel
-from scoutrl.core.lanes import load, store, where
+from scoutrl.core.lanes import largest, maximum, store, where
 from scoutrl.exploration.explorer import Proposal, SerialExplorer
 from scoutrl.exploration.history import History
-from scoutrl.exploration.ledger import GROUP, LANES, Ledger
+from scoutrl.exploration.ledger import GROUP, Ledger, group_at, row_width
 
 
 @dataclass(kw_only=True)
@@ -27,7 +27,7 @@ class ReplanningExplorer(SerialExplorer):
         """A uniform policy, no counts, and the schedule for `is_due`. A step-dependent model is never pooled."""
         shape = history.table_shape(type(self).__name__)
         ledger = Ledger.empty(shape, pooled and not history.recorder.blank.per_step)
-        policy = np.ones((history.horizon, *ledger.barred.shape), np.int8)
+        policy = np.ones((*shape[:2], ledger.padded), np.int8)
         return policy, ledger, np.array([0.0, 0.0, not_negative("growth", self.growth)])
 
     def propose(self, history: History) -> Proposal | None:
@@ -55,6 +55,12 @@ def is_due(schedule: Floats) -> bool:
 
 
 @kernel
-def mark_best(policy: Ints, h: int, s: int, q: Floats, best: float) -> None:
-    for a in range(0, len(q), GROUP):
-        store(policy, (h, s, np.uint64(a)), where(load(q, (np.uint64(a),), LANES) == best, 1.0, 0.0))
+def mark_best(policy: Ints, ledger: Ledger, h: int, s: int, q: Floats) -> float:
+    """Mark the actions at which a state's values `q` [P] are greatest, and return that value."""
+    top = group_at(q, 0)
+    for a in range(GROUP, row_width(ledger), GROUP):
+        top = maximum(top, group_at(q, a))
+    best: float = largest(top)
+    for a in range(0, row_width(ledger), GROUP):
+        store(policy, (h, s, a), where(group_at(q, a) == best, 1.0, 0.0))
+    return best

@@ -20,22 +20,43 @@ from scoutrl.core.episodes import Episodes
 from scoutrl.core.errors import ScoutError, fraction, whole_number
 from scoutrl.core.jit import kernel
 from scoutrl.core.labels import as_label
-from scoutrl.core.lanes import largest, load, maximum, minimum, splat, sqrt, store, where
+from scoutrl.core.lanes import aligned_zeros, largest, maximum, minimum, splat, sqrt, store, where
 from scoutrl.exploration.history import History
-from scoutrl.exploration.ledger import GROUP, LANES, Ledger, entries, layer_of, record
+from scoutrl.exploration.ledger import (
+    END,
+    GROUP,
+    LANES,
+    Ledger,
+    cell_of,
+    counts_at,
+    first_entry,
+    group_at,
+    record,
+    row_of,
+    row_width,
+)
 from scoutrl.exploration.replanning import ReplanningExplorer, is_due, mark_best, not_negative
 
-TOTAL, SQUARES, NOISE, SLACK = range(4)  # of a pair's rewards; then its bonus terms that do not depend on V
+UPPER, LOWER, UPPER_SQUARED, LOWER_SQUARED, WIDTH = range(5)  # V+, V-, their squares, and (V+ - V-)^2
+
+
+class Pairs(NamedTuple):
+    """[rows] each."""
+
+    total: Floats  # of the rewards
+    squares: Floats
+    noise: Floats  # the first term of b_r
+    slack: Floats  # the terms in 1/n, for a range of 1
 
 
 class Tables(NamedTuple):
     policy: Ints  # [H, S, P]
     ledger: Ledger
     schedule: Floats
-    pairs: Floats  # [4, L, S, P]
-    values: Floats  # [2, S, 2]: V+ and V-, in row h % 2
+    pairs: Pairs
+    values: Floats  # [2, S, 5]: those five terms, in row h % 2
     q: Floats  # [2, P]: one state's upper and lower values
-    limits: Floats  # the least and greatest reward, and 0 between them
+    limits: Floats  # the least and greatest reward, with 0 between them
     target: Ints  # its step and state; a step of -1 learns the recorded reward, and a state of -1 is yet to be found
     log_term: float
     scale: float
@@ -47,15 +68,15 @@ def learn(tables: Tables, available: Flags, tape: Episodes, k: int) -> bool:
     horizon, sampled = len(policy), target[0] < 0
     full = record(ledger, available, tape, k, horizon)
     for t in range(tape.offsets[k], tape.offsets[k + 1]):
-        row = layer_of(ledger, t - tape.offsets[k]), tape.state[t], tape.action[t]
+        row = row_of(ledger, t - tape.offsets[k], tape.state[t], tape.action[t])
         n, reward = ledger.visits[row], tape.rewards[t, 0] if sampled and tape.rewards.shape[1] else 0.0
         limits[0], limits[1] = min(limits[0], reward), max(limits[1], reward)
-        pairs[TOTAL][row] += reward
-        pairs[SQUARES][row] += reward**2
-        variance = max(0.0, pairs[SQUARES][row] / n - (pairs[TOTAL][row] / n) ** 2)
-        pairs[NOISE][row] = math.sqrt(2 * variance * log_term / n)
-        pairs[SLACK][row] = (7 * sampled + horizon) * log_term / (3 * max(1.0, n - 1))
-        pairs[SLACK][row] += horizon * (4 * log_term / 3 + math.sqrt(2 * log_term)) / n
+        pairs.total[row] += reward
+        pairs.squares[row] += reward**2
+        variance = max(0.0, pairs.squares[row] / n - (pairs.total[row] / n) ** 2)
+        pairs.noise[row] = math.sqrt(2 * variance * log_term / n)
+        pairs.slack[row] = (7 * sampled + horizon) * log_term / (3 * max(1.0, n - 1))
+        pairs.slack[row] += horizon * (4 * log_term / 3 + math.sqrt(2 * log_term)) / n
     if is_due(schedule):
         _plan(tables)
     return full or (not sampled and target[1] < 0)
@@ -63,52 +84,52 @@ def learn(tables: Tables, available: Flags, tape: Episodes, k: int) -> bool:
 
 @kernel
 def _plan(tables: Tables) -> None:
-    policy, ledger, _, _, values, q, limits, target, _, _ = tables
-    horizon, n_states, n_lanes = policy.shape
-    last = horizon if target[0] < 0 else target[0]
+    policy, ledger, _, pairs, values, q, limits, target, log_term, scale = tables
+    horizon, n_states, _ = policy.shape
+    last, span, uppers, lowers = horizon if target[0] < 0 else target[0], limits[1] - limits[0], q[0], q[1]
     for s in range(n_states):
-        values[last % 2, s, 0] = values[last % 2, s, 1] = s == target[1]
+        _set(values[last % 2], s, 1.0 * (s == target[1]), 1.0 * (s == target[1]))
     for h in range(last - 1, -1, -1):
-        layer, after, now = layer_of(ledger, h), values[(h + 1) % 2], values[h % 2]
-        paying = horizon - h if target[0] < 0 else 1
+        after, now, paying = values[(h + 1) % 2], values[h % 2], horizon - h if target[0] < 0 else 1
         floor, cap = paying * limits[0], paying * limits[1]
-        for s in range(np.uint64(n_states)):
-            now[s, 0], now[s, 1] = cap, floor
-            if ledger.seen[layer, s]:
-                top, bottom = splat(-np.inf, LANES), splat(-np.inf, LANES)
-                for a in range(np.uint64(0), np.uint64(n_lanes), np.uint64(GROUP)):
-                    upper, lower = _bounds(tables, layer, s, a, after)
-                    tried = load(ledger.share, (layer, s, a), LANES) > 0
-                    upper = where(tried, minimum(upper, cap), cap) + load(ledger.barred, (s, a), LANES)
-                    store(q, (0, a), upper)
-                    store(q, (1, a), where(tried, maximum(lower, floor), floor))
-                    top = maximum(top, upper)
-                best = largest(top)
-                for a in range(np.uint64(0), np.uint64(n_lanes), np.uint64(GROUP)):
-                    greedy = load(q, (0, a), LANES) == best
-                    bottom = maximum(bottom, where(greedy, 0.0 - load(q, (1, a), LANES), -np.inf))
-                now[s, 0], now[s, 1] = best, -largest(bottom)
-                mark_best(policy, np.uint64(h), s, q[0], best)
+        for s in range(n_states):
+            best, worst = cap, floor
+            if ledger.seen[cell_of(ledger, h, s)]:
+                for a in range(0, row_width(ledger), GROUP):
+                    row = row_of(ledger, h, s, a)
+                    upper, lower, upper_variance, lower_variance, width = _moments(ledger, row, after)
+                    share = group_at(ledger.share, row)
+                    rate, reward = 2 * log_term * share, group_at(pairs.total, row) * share
+                    common = group_at(pairs.noise, row) + span * group_at(pairs.slack, row) + sqrt(rate * width)
+                    upper = minimum(reward + upper + scale * (common + sqrt(rate * upper_variance)), cap)
+                    lower = maximum(reward + lower - scale * (common + sqrt(rate * lower_variance)), floor)
+                    store(uppers, (a,), where(share > 0, upper, cap) + group_at(ledger.barred, row))
+                    store(lowers, (a,), where(share > 0, lower, floor))
+                best, negated = mark_best(policy, ledger, h, s, uppers), splat(-np.inf, LANES)
+                for a in range(0, row_width(ledger), GROUP):
+                    negated = maximum(negated, where(group_at(uppers, a) == best, 0.0 - group_at(lowers, a), -np.inf))
+                worst = -largest(negated)
+            _set(now, s, best, worst)
 
 
 @kernel
-def _bounds(tables: Tables, layer: int, s: int, a: int, after: Floats) -> Any:
-    """The upper and lower values of the group that starts at action `a`, before the cap and the floor."""
-    ledger, pairs, limits = tables.ledger, tables.pairs, tables.limits
-    upper = lower = upper_squared = lower_squared = width_squared = splat(0.0, LANES)
-    share = load(ledger.share, (layer, s, a), LANES)
-    for e in entries(ledger, layer, s, a):
-        p = load(ledger.counts, (e, 0), LANES) * share
-        high, low = after[ledger.successor[e], 0], after[ledger.successor[e], 1]
-        upper, upper_squared = upper + p * high, upper_squared + p * (high * high)
-        lower, lower_squared = lower + p * low, lower_squared + p * (low * low)
-        width_squared += p * (high - low) ** 2
-    rate, reward = 2 * tables.log_term * share, load(pairs, (TOTAL, layer, s, a), LANES) * share
-    common = load(pairs, (NOISE, layer, s, a), LANES) + sqrt(rate * width_squared)
-    common += (limits[1] - limits[0]) * load(pairs, (SLACK, layer, s, a), LANES)
-    above = common + sqrt(rate * maximum(upper_squared - upper * upper, 0.0))
-    below = common + sqrt(rate * maximum(lower_squared - lower * lower, 0.0))
-    return reward + upper + tables.scale * above, reward + lower - tables.scale * below
+def _set(values: Floats, s: int, upper: float, lower: float) -> None:
+    values[s, UPPER], values[s, LOWER], values[s, WIDTH] = upper, lower, (upper - lower) * (upper - lower)
+    values[s, UPPER_SQUARED], values[s, LOWER_SQUARED] = upper * upper, lower * lower
+
+
+@kernel
+def _moments(ledger: Ledger, row: int, after: Floats) -> Any:
+    """For a group's successors: the means of V+ and V-, their variances, and the mean of (V+ - V-)^2."""
+    upper = lower = upper_squared = lower_squared = width = splat(0.0, LANES)
+    entry, share = first_entry(ledger, row), group_at(ledger.share, row)
+    while ledger.successor[entry] != END:
+        p, s = counts_at(ledger, entry) * share, ledger.successor[entry]
+        upper, upper_squared = upper + p * after[s, UPPER], upper_squared + p * after[s, UPPER_SQUARED]
+        lower, lower_squared = lower + p * after[s, LOWER], lower_squared + p * after[s, LOWER_SQUARED]
+        width += p * after[s, WIDTH]
+        entry += np.uint64(1)
+    return upper, lower, maximum(upper_squared - upper * upper, 0.0), maximum(lower_squared - lower * lower, 0.0), width
 
 
 @dataclass(kw_only=True)
@@ -147,7 +168,8 @@ class EULER(ReplanningExplorer):
         log_term = math.log(28 * n_pairs * n_steps / fraction("delta", self.delta))
         declared = next(iter(history.recorder.blank.reward_ranges.values()), None) if step < 0 else None
         low, high = declared or (0, 1)
-        work = np.zeros((4, *ledger.visits.shape)), np.zeros((2, policy.shape[1], 2)), np.zeros((2, policy.shape[2]))
+        pairs = Pairs(*aligned_zeros(4, len(ledger.visits)))
+        work = pairs, np.zeros((2, policy.shape[1], 5)), aligned_zeros(2, ledger.padded)
         task = np.array([min(low, 0), max(high, 0)], float), np.array([step, state])
         self.tables = Tables(policy, ledger, schedule, *work, *task, log_term, not_negative("scale", self.scale))
 

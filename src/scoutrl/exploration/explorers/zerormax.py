@@ -17,9 +17,9 @@ from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.episodes import Episodes
 from scoutrl.core.errors import whole_number
 from scoutrl.core.jit import kernel
-from scoutrl.core.lanes import largest, load, maximum, splat, store
+from scoutrl.core.lanes import store
 from scoutrl.exploration.history import History
-from scoutrl.exploration.ledger import GROUP, LANES, Ledger, expected, record
+from scoutrl.exploration.ledger import GROUP, Ledger, expected, group_at, record, row_of, row_width
 from scoutrl.exploration.replanning import ReplanningExplorer, is_due, mark_best
 
 
@@ -38,13 +38,11 @@ def learn(tables: Tables, available: Flags, tape: Episodes, k: int) -> bool:
     policy, ledger, schedule, known, _, q, m = tables
     full = record(ledger, available, tape, k, len(policy))
     for h in range(tape.offsets[k + 1] - tape.offsets[k]):
-        s, best = tape.state[tape.offsets[k] + h], -np.inf
+        s = tape.state[tape.offsets[k] + h]
         if not known[h, s]:
             for a in range(len(q)):
-                q[a] = ledger.barred[s, a] - ledger.visits[h, s, a]
-                best = max(best, q[a])
-            known[h, s] = -best >= m
-            mark_best(policy, np.uint64(h), np.uint64(s), q, best)
+                q[a] = ledger.barred[row_of(ledger, h, s, a)] - ledger.visits[row_of(ledger, h, s, a)]
+            known[h, s] = -mark_best(policy, ledger, h, s, q) >= m
     if is_due(schedule):
         _plan(tables)
     return full
@@ -53,21 +51,18 @@ def learn(tables: Tables, available: Flags, tape: Episodes, k: int) -> bool:
 @kernel
 def _plan(tables: Tables) -> None:
     policy, ledger, _, known, values, q, _ = tables
-    horizon, n_states, n_lanes = policy.shape
+    horizon, n_states, _ = policy.shape
     for s in range(n_states):
         values[horizon % 2, s] = 0.0
     for h in range(horizon - 1, -1, -1):
-        layer, after, now = np.uint64(h), values[(h + 1) % 2], values[h % 2]
-        for s in range(np.uint64(n_states)):
+        after, now = values[(h + 1) % 2], values[h % 2]
+        for s in range(n_states):
             now[s] = 1 + after[s]
-            if known[layer, s]:
-                top = splat(-np.inf, LANES)
-                for a in range(np.uint64(0), np.uint64(n_lanes), np.uint64(GROUP)):
-                    row = expected(ledger, layer, s, a, after) + load(ledger.barred, (s, a), LANES)
-                    store(q, (a,), row)
-                    top = maximum(top, row)
-                best = now[s] = largest(top)
-                mark_best(policy, layer, s, q, best)
+            if known[h, s]:
+                for a in range(0, row_width(ledger), GROUP):
+                    row = row_of(ledger, h, s, a)
+                    store(q, (a,), expected(ledger, row, after) + group_at(ledger.barred, row))
+                now[s] = mark_best(policy, ledger, h, s, q)
 
 
 @dataclass(kw_only=True)
