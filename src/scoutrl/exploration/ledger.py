@@ -14,6 +14,7 @@ import numpy as np
 
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.episodes import Episodes
+from scoutrl.core.errors import require_memory
 from scoutrl.core.jit import kernel
 from scoutrl.core.lanes import Width, aligned_zeros, load, splat, store, width
 
@@ -39,6 +40,8 @@ class Ledger(NamedTuple):
     def empty(cls, shape: tuple[int, int, int], pooled: bool) -> "Ledger":
         horizon, n_states, n_actions = shape
         cells, groups = n_states * (1 if pooled else horizon), -(-n_actions // GROUP)
+        job = f"counts for {cells * n_actions:,} pairs"
+        require_memory(64.0 * cells * groups * GROUP, job, "pass a smaller n_states=")  # with the method's own tables
         return cls(
             visits=np.zeros(cells * groups * GROUP),
             share=aligned_zeros(cells * groups * GROUP),

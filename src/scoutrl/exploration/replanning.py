@@ -28,7 +28,7 @@ class ReplanningExplorer(SerialExplorer):
         shape = history.table_shape(type(self).__name__)
         ledger = Ledger.empty(shape, pooled and not history.recorder.blank.per_step)
         policy = np.ones((*shape[:2], ledger.padded), np.int8)
-        return policy, ledger, np.array([0.0, 0.0, not_negative("growth", self.growth)])
+        return policy, ledger, np.array([0.0, 0.0, finite("growth", self.growth, zero_allowed=True)])
 
     def propose(self, history: History) -> Proposal | None:
         return None if self.stopped else Proposal(self.tables.policy[:, :, : history.n_actions] * 1.0)
@@ -38,9 +38,11 @@ class ReplanningExplorer(SerialExplorer):
         return True
 
 
-def not_negative(name: str, value: object) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
-        raise ScoutError(f"{name} must be a finite number of at least 0, not {value!r}")
+def finite(name: str, value: object, *, zero_allowed: bool = False) -> float:
+    if not isinstance(value, Real) or not (0 < float(value) < np.inf or (zero_allowed and value == 0)):
+        raise ScoutError(
+            f"{name} must be a finite number {'of at least' if zero_allowed else 'above'} 0, not {value!r}"
+        )
     return float(value)
 
 
