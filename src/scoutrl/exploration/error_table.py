@@ -14,12 +14,12 @@ import numpy as np
 
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.episodes import Episodes
-from scoutrl.core.errors import fraction
+from scoutrl.core.errors import fraction, positive
 from scoutrl.core.jit import kernel, specialize
 from scoutrl.core.lanes import aligned_zeros, minimum, store, where
 from scoutrl.exploration.history import History
 from scoutrl.exploration.ledger import GROUP, Ledger, cell_of, expected, group_at, record, row_of, row_width
-from scoutrl.exploration.replanning import ReplanningExplorer, finite, is_due, mark_best
+from scoutrl.exploration.replanning import ReplanningExplorer, is_due, mark_best
 
 
 class Recursion(NamedTuple):
@@ -115,7 +115,7 @@ class ErrorTableExplorer(ReplanningExplorer):
     def begin(self, history: History) -> None:
         fraction("delta", self.delta)
         if self.epsilon is not None:
-            finite("epsilon", self.epsilon)
+            positive("epsilon", self.epsilon)
         policy, ledger, schedule = self.blank_tables(history, self.pooled)
         horizon, n_states, n_lanes = policy.shape
         recursion = self.recursion(horizon, n_states, history.n_actions)
@@ -123,7 +123,7 @@ class ErrorTableExplorer(ReplanningExplorer):
             recursion = recursion._replace(cap=np.full(horizon, np.inf))
         if self.epsilon is None:
             recursion = recursion._replace(goal=-np.inf)
-        scale, bonus = finite("scale", self.scale), aligned_zeros(len(ledger.visits))
+        scale, bonus = positive("scale", self.scale), aligned_zeros(len(ledger.visits))
         work = np.zeros((2, n_states)), np.zeros(n_lanes), np.zeros(n_states), np.array([np.finfo(float).max])
         self.tables = Tables(policy, ledger, schedule, recursion, scale, bonus, *work)
 

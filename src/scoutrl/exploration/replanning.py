@@ -1,12 +1,11 @@
 """What the methods share that plan on their counts again after every episode."""
 
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
 from scoutrl.core.arrays import Floats, Ints
-from scoutrl.core.errors import ScoutError
+from scoutrl.core.errors import positive
 from scoutrl.core.jit import kernel
 from scoutrl.core.lanes import largest, maximum, store, where
 from scoutrl.exploration.explorer import Proposal, SerialExplorer
@@ -28,7 +27,8 @@ class ReplanningExplorer(SerialExplorer):
         shape = history.table_shape(type(self).__name__)
         ledger = Ledger.empty(shape, pooled and not history.recorder.blank.per_step)
         policy = np.ones((*shape[:2], ledger.padded), np.int8)
-        return policy, ledger, np.array([0.0, 0.0, finite("growth", self.growth, zero_allowed=True)])
+        growth = 0.0 if self.growth == 0 else positive("growth", self.growth)
+        return policy, ledger, np.array([0.0, 0.0, growth])
 
     def propose(self, history: History) -> Proposal | None:
         return None if self.stopped else Proposal(self.tables.policy[:, :, : history.n_actions] * 1.0)
@@ -36,14 +36,6 @@ class ReplanningExplorer(SerialExplorer):
     def resume(self, history: History) -> bool:
         self.tables = self.tables._replace(ledger=self.tables.ledger.with_room(history.horizon))
         return True
-
-
-def finite(name: str, value: object, *, zero_allowed: bool = False) -> float:
-    if not isinstance(value, Real) or not (0 < float(value) < np.inf or (zero_allowed and value == 0)):
-        raise ScoutError(
-            f"{name} must be a finite number {'of at least' if zero_allowed else 'above'} 0, not {value!r}"
-        )
-    return float(value)
 
 
 @kernel

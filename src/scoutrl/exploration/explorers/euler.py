@@ -17,7 +17,7 @@ import numpy as np
 
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.episodes import Episodes
-from scoutrl.core.errors import ScoutError, fraction, whole_number
+from scoutrl.core.errors import ScoutError, fraction, positive, whole_number
 from scoutrl.core.jit import kernel
 from scoutrl.core.labels import as_label
 from scoutrl.core.lanes import aligned_zeros, largest, maximum, minimum, splat, sqrt, store, where
@@ -35,7 +35,7 @@ from scoutrl.exploration.ledger import (
     row_of,
     row_width,
 )
-from scoutrl.exploration.replanning import ReplanningExplorer, finite, is_due, mark_best
+from scoutrl.exploration.replanning import ReplanningExplorer, is_due, mark_best
 
 UPPER, LOWER, UPPER_SQUARED, LOWER_SQUARED, WIDTH = range(5)  # V+, V-, their squares, and (V+ - V-)^2
 
@@ -171,7 +171,7 @@ class EULER(ReplanningExplorer):
         pairs = Pairs(*aligned_zeros(4, len(ledger.visits)))
         work = pairs, np.zeros((2, policy.shape[1], 5)), aligned_zeros(2, ledger.padded)
         task = np.array([min(low, 0), max(high, 0)], float), np.array([step, state])
-        self.tables = Tables(policy, ledger, schedule, *work, *task, log_term, finite("scale", self.scale))
+        self.tables = Tables(policy, ledger, schedule, *work, *task, log_term, positive("scale", self.scale))
 
     def resume(self, history: History) -> bool:
         if self.target is not None:
