@@ -55,7 +55,7 @@ def judge_coverage(table: pl.DataFrame, axes: "Axes") -> Finding:
         needed[scale] = min((n0 for n0 in points["n0"] if n0 > failing), default=math.inf)
     axes.axhline(1 / bound, color="black", linestyle=":", label="1 / 2SAH")
     axes.set(xscale="log", xlabel="episodes per target N0", ylabel="1 / coverage ratio")
-    published, tuned = (f"from N0 = {n:,}" if n < math.inf else "at no N0 run" for n in (needed[1], needed[TUNED]))
+    published, tuned = (f"from N0 = {n:,}" if n < math.inf else "at no N0 tried" for n in (needed[1], needed[TUNED]))
     measured = f"Within 2SAH = {bound} {published} with the published bonuses, and {tuned} with {TUNED} of them."
     caveat = "" if needed[1] < math.inf else "At this size it needs smaller bonuses than EULER's."
     return Finding(measured, min(needed.values()) < math.inf, caveat)

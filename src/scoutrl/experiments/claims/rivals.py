@@ -91,8 +91,9 @@ def judge_maxent(table: pl.DataFrame, axes: "Axes") -> Finding:
         ratio[method] = 1 / least if least else np.inf
     axes.axhline(1 / bound, color="black", linestyle=":", label="1 / 4S")
     axes.set(xscale="log", xlabel="episodes", ylabel="1 / coverage ratio")
-    measured = "The ratio is {log:.1f} for the logarithms, {entropy:.1f} for the entropy and {uniform:.0f} for uniform"
-    return Finding(f"{measured.format(**ratio)} actions, against 4S = {bound}.", ratio["log"] <= bound)
+    log, entropy, uniform = (f"{r:,.1f}" if r < np.inf else "unbounded" for r in ratio.values())
+    measured = f"Against 4S = {bound}: {log} for the logarithms, {entropy} for the entropy, {uniform} for uniform."
+    return Finding(measured, ratio["log"] <= bound)
 
 
 CLAIMS = [
