@@ -1,7 +1,7 @@
 """The methods that plan again after every episode, and MaxEnt, on the 10x10 slippery grid with H = 20."""
 
 import scoutrl as sr
-from benchmarks.cases import Case, Side, command
+from benchmarks.cases import Case, Side
 from benchmarks.cases.exploration import OPTQL, exploring
 
 SIZES = {"small: 10^5 steps": 10**5, "usual: 10^6 steps": 10**6, "large: 10^7 steps": 10**7}
@@ -11,10 +11,6 @@ METHODS = ("rf-ucrl", "pooled-rf-ucrl", "rf-express", "pooled-rf-express", "zero
 def euler_in_batches(steps: int):
     grid = sr.envs.slippery_grid(horizon=20)
     return lambda: sr.explore(grid, episodes=steps // 20, method=sr.explorers.EULER(growth=0.01), seed=0)
-
-
-def from_the_shell(episodes: int):
-    return command("explore", "FrozenLake8x8-v1", "--method", "pooled-rf-ucrl", "--horizon", 20, "--episodes", episodes)
 
 
 CASES = [
