@@ -9,7 +9,6 @@ from support.watching import assert_greedy, watch
 import scoutrl as sr
 from scoutrl import theory
 from scoutrl.exploration.explorers import EULER, RFRLExplore
-from scoutrl.planning.planners.rfrlplan import second_phase
 
 
 def euler_table(now, available, method, episodes, low=0.0, high=1.0):
@@ -95,5 +94,5 @@ def test_it_covers_a_lock_within_2sah_where_uniform_actions_do_not():
     data = sr.explore(lock, episodes=36 * 300 + 20_000, method=RFRLExplore(n0=300, scale=1e-3), seed=0)
     assert data.origin["second_phase"] == 36 * 300
     uniform = sr.explore(lock, episodes=20_000, method="uniform", seed=0)
-    ratios = [theory.coverage_ratio(episodes, lock, 0.1) for episodes in (second_phase(data), uniform)]
+    ratios = [theory.coverage_ratio(episodes, lock, 0.1) for episodes in (theory.second_phase(data), uniform)]
     assert ratios[0] <= 2 * 6 * 4 * 6 < ratios[1]

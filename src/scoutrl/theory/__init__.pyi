@@ -1,5 +1,6 @@
 from .covering import coverage_ratio as coverage_ratio
 from .covering import escape_probability as escape_probability
+from .covering import second_phase as second_phase
 from .covering import significant_states as significant_states
 from .decoding import decode as decode
 from .decoding import leaf_policies as leaf_policies

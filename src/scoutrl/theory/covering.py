@@ -12,6 +12,7 @@ from scoutrl.core.errors import ScoutError, fraction, whole_number
 from scoutrl.core.model import Model
 from scoutrl.core.policy import Policy
 from scoutrl.planning.known import known_states
+from scoutrl.planning.planners.rfrlplan import second_phase as second_phase
 from scoutrl.theory.navigation import coverage, reachability
 
 
@@ -23,7 +24,7 @@ def significant_states(source: Model | Dataset, significance: float) -> Flags:
 def coverage_ratio(data: Dataset, model: Model, significance: float) -> float:
     """The greatest P_h(s,a) / mu_h(s,a) over policies, actions and significant (s,h); Theorem 3.3 bounds it by 2SAH.
 
-    mu is the share of the data's episodes. The ratio is infinite if a significant state has an untried action.
+    mu is the share of the episodes in `data`: pass RF-RL-Explore's `second_phase`. An untried action makes it infinite.
     """
     table = coverage(data, model)
     table = table.filter(table["reachability"] >= fraction("significance", significance, one_allowed=True))
