@@ -16,7 +16,14 @@ from .planning import planners as planners
 
 __version__: str
 from . import theory as theory
+from .api.exploring import ExplorationError as ExplorationError
+from .api.run import Progress as Progress
 from .experiments.claims.running import reproduce as reproduce
 from .experiments.comparison import Sweep as Sweep
 from .experiments.sweeping import sweep as sweep
+from .exploration.history import History as History
+from .io.logs.reading import read_logs as read_logs
+from .io.models import read_model as read_model
+from .io.policies import read_policy as read_policy
 from .io.store import load as load
+from .io.tasks import read_tasks as read_tasks

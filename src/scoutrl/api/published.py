@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 from scipy.special import gammaln
 
-from scoutrl.api.exploring import explore
+from scoutrl.api.exploring import explore, unattended
 from scoutrl.core.arrays import Floats
 from scoutrl.core.counts import Counts
 from scoutrl.core.dataset import Dataset
@@ -38,7 +38,8 @@ def checked_model(source: Any, horizon: int | None, env_args: Mapping[str, Any] 
     mdp = published.mdp
     best = optimal_plan(mdp, published.rewards, 1.0).policies[0].episode().table
     trial = _Trial(0.9 * np.eye(mdp.n_actions)[best] + 0.1 / mdp.n_actions)
-    data = explore(env, episodes=_STEPS, horizon=mdp.horizon, method=trial, seed=0)
+    with unattended():
+        data = explore(env, episodes=_STEPS, horizon=mdp.horizon, method=trial, seed=0)
     if data.states != mdp.states:
         raise _contradiction("step() gives observations that the table does not list")
     _check_moves(published, data)

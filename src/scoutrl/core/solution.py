@@ -52,8 +52,9 @@ class Solution:
     withheld: tuple[str, ...] = ()  # why bounds are null, and what to pass
     notes: tuple[str, ...] = ()
     per_step: bool = False
-    tasks: Tasks | None = None  # these two are not saved
+    tasks: Tasks | None = None  # these three are not saved
     source: Dataset | Model | None = None
+    certifier: Any = None  # the confidence sets behind the bounds, for later questions
 
     @cached_property
     def table(self) -> "pl.DataFrame":

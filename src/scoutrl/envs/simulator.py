@@ -44,7 +44,11 @@ class Simulator(Source):
         names = mdp.rewards.names if mdp.rewards else []
         ranges = {n: (float(rewards[..., i].min()), float(rewards[..., i].max())) for i, n in enumerate(names)}
         self.blank = Dataset(
-            mdp.space, Episodes.empty(0, 0, len(names)), {**ranges}, per_step=mdp.layers > 1, markov=True
+            mdp.space,
+            Episodes.empty(0, 0, len(names)),
+            {**ranges},
+            per_step=mdp.layers > 1 or len(rewards) > 1,
+            markov=True,
         )
 
     def play(self, policy: Array, recorder: Recorder, stop: int) -> None:

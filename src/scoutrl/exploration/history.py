@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from scoutrl.core.arrays import Flags
+from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.counts import Counts
 from scoutrl.core.errors import ScoutError, require_memory
 from scoutrl.core.randomness import key_of
 from scoutrl.core.recorder import Recorder
 from scoutrl.core.tally import Tally
-from scoutrl.core.tasks.base import Tasks
+from scoutrl.core.tasks.base import Payoff, Tasks
 
 
 class History:
@@ -50,6 +50,18 @@ class History:
         tally.add(self.recorder.tape.part(counted, self.episodes))
         self._tallies[per_step] = tally, self.episodes
         return Counts(self.recorder.data(), per_step, tally)
+
+    def plan(self, rewards: Floats) -> Ints:
+        """The best actions [H,S] for rewards [1 or H, S, A], on the observed frequencies; an untried action ends."""
+        from scoutrl.planning.backward import induct
+
+        shape = (self.n_states, self.n_actions)
+        if np.shape(rewards) not in ((1, *shape), (self.horizon, *shape)):
+            raise ScoutError(f"rewards must be [1 or {self.horizon}, {shape[0]}, {shape[1]}], not {np.shape(rewards)}")
+        if not self.n_states:
+            return np.empty((self.horizon, 0), np.int32)
+        payoff = Payoff(np.asarray(rewards, np.float64).reshape(len(rewards), -1, 1))
+        return induct(self.counts().empirical, payoff).actions[:, :, 0]
 
     def table_shape(self, method: str) -> tuple[int, int, int]:
         """(H, S, A), for a method that needs the number of states in advance."""
