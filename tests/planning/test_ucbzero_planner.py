@@ -8,6 +8,7 @@ from support.zhang2020 import acts_greedily, episodes_of, first_bonus, optimisti
 import scoutrl as sr
 from scoutrl.core.counts import Counts
 from scoutrl.core.episodes import MISSING
+from scoutrl.core.mixture import Changes
 from scoutrl.exploration.explorers.ucbh import UCBH
 from scoutrl.planning import replay
 from scoutrl.planning.evaluation import policy_values
@@ -152,13 +153,19 @@ def test_a_mixture_is_followed_one_member_at_a_time(data):
     mixture = solve(data, KINDS["rows"](0, 1)).policy(3)
     assert "changes" not in vars(mixture)
     assert (mixture.episode(7).table == mixture.episode(7).table).all()
-    assert len({mixture.episode(seed).table.tobytes() for seed in range(20)}) > 5
     assert (mixture.member(-1).table == mixture.member(K - 1).table).all()
     with pytest.raises(sr.ScoutError, match="episode"):
         mixture.act(0, 0)
     with pytest.raises(sr.ScoutError, match="members 0 to 799"):
         mixture.member(K)
     assert solve(data.head(1), KINDS["rows"](0, 1)).policy().member(0).act(0, 0) == AVAILABLE[0].argmax()
+
+
+def test_members_are_drawn_uniformly():
+    changes = Changes(member=np.array([1, 3]), cell=np.array([0, 0]), action=np.array([1, 2]))
+    mixture = sr.Mixture(MODEL.mdp.space, 4, np.zeros((H, S), np.int8), lambda: changes)
+    drawn = [mixture.episode(seed).table[0, 0] for seed in range(1000)]
+    assert np.bincount(drawn) / 1000 == pytest.approx([0.25, 0.5, 0.25], abs=0.05)
 
 
 def test_a_bare_table_is_refused(data):
