@@ -11,6 +11,7 @@ from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.core.tasks.reach import ReachTasks
+from scoutrl.core.tasks.sampled import RecordedTasks
 
 POOLED_SHARE = 0.9  # of delta, where the data decides; counts per step get the rest
 
@@ -24,23 +25,30 @@ def premises(
     data: Dataset, tasks: Tasks | None, delta: float, per_step: bool | None = None, check: bool = True
 ) -> Premises:
     """`per_step` is the user's choice, if any. Without `check`, the data is checked only to make that choice."""
-    objections, notes = data.objections, data.notes
-    found = True if tasks is not None and tasks.sampled and _by_step(tasks) else data.per_step
-    left_to_data = per_step is None and found is None
-    if left_to_data:
+    if per_step and not data.has_episodes:
+        raise ScoutError("counts per step need episodes, and this table has none: name its episode or step column")
+    drawn = _source(tasks) if tasks is not None and tasks.sampled else None
+    known = True if per_step or getattr(drawn, "by_step", False) else data.per_step
+    found, objections, notes = bool(known), data.objections, data.notes
+    if (known is None and per_step is None) or (check and (known is None or not data.markov)):
+        from scoutrl.certification import checks
+
+        found, refuted, remarks = checks.check(
+            data, per_step=known, markov=not check, rewards=isinstance(drawn, RecordedTasks)
+        )
+        objections, notes = objections + refuted, notes + (() if found and per_step is False else remarks)
+    if known is None and per_step is None:
         delta *= 1 - POOLED_SHARE if found else POOLED_SHARE
     if found and per_step is False:
         objections += ("The dynamics or the rewards depend on the step, so they cannot be pooled: pass per_step=True.",)
-    if per_step and not data.has_episodes:
-        raise ScoutError("counts per step need episodes, and this table has none: name its episode or step column")
-    counts = Counts(data, bool(found if per_step is None else per_step))
+    counts = Counts(data, found if per_step is None else per_step)
     return Premises(Certifier(counts, delta, objections), notes)
 
 
-def _by_step(tasks: Any) -> bool:
-    """Whether the rewards, or the means that they are drawn from, are known to depend on the step."""
+def _source(tasks: Any) -> Tasks:
+    """What blends and draws are made from."""
     inner = getattr(tasks, "base", None) or getattr(tasks, "means", None)
-    return _by_step(inner) if inner else getattr(tasks, "by_step", False)
+    return _source(inner) if inner else tasks
 
 
 def assumptions(counts: Counts, tasks: Tasks) -> tuple[str, ...]:

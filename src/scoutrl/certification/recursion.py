@@ -29,11 +29,18 @@ from scoutrl.core.tasks.base import ANY_STEP
 UPPER, LOWER, GAP, RIVAL = range(4)
 
 
+class Trace(NamedTuple):
+    """Everything that a backward pass computed."""
+
+    q: Floats  # [H, S, 4, A, B]: U(s,a), L(s,a), [G']_a and G(s,a)
+    after: Floats  # [H, 3, outcomes + 1, B]: the next step's U, L and G, discounted
+
+
 class _Scratch(NamedTuple):
     now: Floats  # [3, outcomes + 1, B]; the last outcome bounds all others, seen or not
     after: Floats  # the same for the next step, discounted
     top: Floats  # [3, B]
-    q: Floats  # [4, A, B]: U(s,a), L(s,a), [G']_a and G(s,a)
+    q: Floats  # [4, A, B], as in `Trace`
     chance: Floats  # [A, B]: pi(a)
     taken: Flags  # [A]: by any lane
     sure: Floats  # [outcomes + 1, B]: a lower bound on the chance of each outcome under the policy
@@ -47,11 +54,11 @@ def bound_block(
     discount: float,
     *,
     own_value: bool = False,
-    trace: Floats | None = None,
+    trace: Trace | None = None,
 ) -> Floats:
     """[3, B] from the start, for actions [H,S,B] or probabilities [H,S,A,B].
 
-    With `own_value`, U bounds V^pi and G means nothing. `trace` [H, S, 4, A, B] receives every state's `q`.
+    With `own_value`, U bounds V^pi and G means nothing. `trace` is filled in.
     """
     size, n_actions, n_slots = table.shape[-1], counts.n_actions, counts.empirical.n_outcomes + 1
     scratch = _Scratch(
@@ -63,7 +70,7 @@ def bound_block(
         np.zeros(n_actions, dtype=bool),
         np.zeros((n_slots, size)),
     )
-    trace = np.empty((0, 0, 0, 0, size)) if trace is None else trace
+    trace = trace or Trace(np.empty((0,) * 5), np.empty((0,) * 4))
     task = (rewards, np.ascontiguousarray(table), float(discount), own_value)
     _recur(balls, counts.space.available, counts.seen, task, scratch, trace, width(size))
     return scratch.q[:3, 0]
@@ -99,7 +106,7 @@ def _recur(
     seen: Flags,
     task: tuple[Rewards, Array, float, bool],
     scratch: _Scratch,
-    trace: Floats,
+    trace: Trace,
     lanes: Width,
 ) -> None:
     rewards, table, discount, own_value = task
@@ -108,6 +115,10 @@ def _recur(
     zero, nothing = splat(0.0, lanes), rewards.edge[0, 0, :0]
     for h in range(len(table) - 1, -1, -1):
         _pass_back(rewards, h + 1, n_states, discount, scratch)
+        if len(trace.q):
+            for side in range(3):
+                for x in range(after.shape[1]):
+                    store(trace.after, (h, side, x, 0), load(after, (side, x, 0), lanes))
         layer, row_step, edge_step = h % len(seen), h % rewards.row.shape[1], h % rewards.edge.shape[1]
         for s in range(n_states):
             first, blind = (layer * n_states + s) * n_actions, not seen[layer, s]
@@ -169,10 +180,10 @@ def _recur(
             store(now, (UPPER, s, 0), upper)
             store(now, (LOWER, s, 0), lower)
             store(now, (GAP, s, 0), minimum(gap, upper + lower))
-            if len(trace):
+            if len(trace.q):
                 for side in range(4):
                     for a in range(n_actions):
-                        store(trace, (h, s, side, a, 0), load(q, (side, a, 0), lanes))
+                        store(trace.q, (h, s, side, a, 0), load(q, (side, a, 0), lanes))
 
     _pass_back(rewards, 0, n_states, 1.0, scratch)
     taken[0] = True

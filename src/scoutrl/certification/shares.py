@@ -7,9 +7,13 @@ what its ball and its reward's interval add to the centre's mean. The shares gui
 
 import numpy as np
 
+from scoutrl.certification.balls import Balls
 from scoutrl.certification.certifier import Certifier
-from scoutrl.certification.recursion import GAP, LOWER, RIVAL, UPPER, bound_block
-from scoutrl.core.arrays import Floats
+from scoutrl.certification.recursion import GAP, LOWER, RIVAL, UPPER, Trace, bound_block
+from scoutrl.certification.rewards import Rewards
+from scoutrl.core.arrays import Flags, Floats
+from scoutrl.core.errors import require_memory
+from scoutrl.core.jit import allocating_kernel
 from scoutrl.core.policy import Policy
 from scoutrl.core.tasks.base import ANY_STEP, Tasks
 from scoutrl.planning.evaluation import stack_tables
@@ -18,46 +22,48 @@ from scoutrl.planning.evaluation import stack_tables
 def width_shares(certifier: Certifier, tasks: Tasks, task: int, policy: Policy, discount: float = 1.0) -> Floats:
     """[layers, S, A]: about how much of one task's `gap_bound` each row causes, in the reward's units."""
     counts, bounds = certifier.counts, certifier.rewards(tasks)
-    balls, rewards = bounds.balls, bounds.block(np.array([task]), discount)
-    horizon, (layers, n_states, n_actions) = counts.horizon, counts.shape
-    table, trace = stack_tables([policy], counts.empirical), np.zeros((horizon, n_states, 4, n_actions, 1))
-    bound_block(counts, balls, rewards, table, discount, trace=trace)
+    rewards, table = bounds.block(np.array([task]), discount), stack_tables([policy], counts.empirical)
+    horizon, (_, n_states, n_actions) = counts.horizon, counts.shape
+    require_memory(48.0 * horizon * n_states * (n_actions + 1), "tracing a bound", "use a coarser state")
+    trace = Trace(
+        np.zeros((horizon, n_states, 4, n_actions, 1)), np.zeros((horizon, 3, counts.empirical.n_outcomes + 1, 1))
+    )
+    bound_block(counts, bounds.balls, rewards, table, discount, trace=trace)
+    chances = table[..., 0] if policy.stochastic else np.eye(n_actions)[table[..., 0]]
+    return _follow(bounds.balls, counts.space.available, rewards, chances, discount, trace).reshape(counts.shape)
 
-    q, available = trace[..., 0].transpose(2, 0, 1, 3), counts.space.available
-    pi = table[..., 0] if table.ndim == 4 else np.eye(n_actions)[table[..., 0]]
-    hopeful, rival = (np.eye(n_actions)[np.where(available, q[i], -np.inf).argmax(axis=2)] for i in (UPPER, RIVAL))
-    values = np.zeros((horizon + 1, counts.empirical.n_outcomes + 1, 3))
-    for side, (choice, part) in enumerate([(hopeful, UPPER), (pi, LOWER), (rival, RIVAL)]):
-        values[:horizon, :n_states, side] = (choice * q[part]).sum(axis=2)
-    values[:, :n_states, :2] = np.minimum(values[:, :n_states, :2], rewards.to_go[..., 0].T[:, None])
-    values[..., GAP] = np.minimum(values[..., GAP], values[..., UPPER] + values[..., LOWER])
-    arrived = np.zeros(values.shape[:2], dtype=bool)
-    for target, due in rewards.goals.T[rewards.goals[0] >= 0]:
-        arrived[slice(None) if due == ANY_STEP else due, target:-1:n_states] = True
-    values[arrived] = 1.0, -1.0, 0.0
 
-    centre = balls.centre.to_matrix(values.shape[1])
-    kernels = [centre[layer * available.size : (layer + 1) * available.size] for layer in range(layers)]
-    backwards = [kernel.T for kernel in kernels]
-    known = rewards.row[..., 0] - rewards.row[..., 0].mean(axis=0) if rewards.row.size else None
-    paid = balls.centre.sums((balls.centre.weight * rewards.edge[..., 0]).T) if rewards.edge.size else None
-    shares, weight = np.zeros(counts.shape), np.zeros((values.shape[1], 3))
-    weight[:, GAP] = centre[[-1]].toarray()[0]
+@allocating_kernel
+def _follow(balls: Balls, available: Flags, rewards: Rewards, chances: Floats, discount: float, trace: Trace) -> Floats:
+    (indptr, outcome, prob), (horizon, n_states, n_actions) = balls.centre, chances.shape
+    shares, weight = np.zeros(len(balls.radius) - 1), np.zeros((horizon + 1, 3, trace.after.shape[2]))
+    for e in range(indptr[-2], indptr[-1]):
+        weight[0, GAP, outcome[e]] = prob[e]
+    target, due = (rewards.goals[0, 0], rewards.goals[1, 0]) if rewards.goals.size else (-1, ANY_STEP)
     for h in range(horizon):
-        layer, here = h % layers, (weight * ~arrived[h, :, None])[:n_states].T[..., None]
-        mean = discount * (kernels[layer] @ values[h + 1])
-        if known is not None:
-            mean[:, :2] += known[:, h % known.shape[1]].T
-        if paid is not None:
-            mean[:, :2] += paid[layer * available.size : (layer + 1) * available.size, h % paid.shape[1]]
-        stays = rival[h] * pi[h]
-        flow = np.stack(
-            [
-                here[UPPER] * hopeful[h] + here[GAP] * (rival[h] - stays),
-                here[LOWER] * pi[h] + here[GAP] * (pi[h] - stays),
-                here[GAP] * stays,
-            ]
-        )
-        shares[layer] += (flow * (q[:3, h] - mean.T.reshape(flow.shape)).clip(min=0)).sum(axis=0)
-        weight = discount * (backwards[layer] @ flow.reshape(3, -1).T)
+        for s in range(n_states):
+            if s == target and due in (ANY_STEP, h):
+                continue
+            q, pi, hopeful, rival = trace.q[h, s], chances[h, s], -1, -1
+            for a in range(n_actions):
+                if available[s, a]:
+                    hopeful = a if hopeful < 0 or q[UPPER, a, 0] > q[UPPER, hopeful, 0] else hopeful
+                    rival = a if rival < 0 or q[RIVAL, a, 0] > q[RIVAL, rival, 0] else rival
+            for a in range(n_actions):
+                pair, gap = s * n_actions + a, weight[h, GAP, s]
+                row, stays = (h * available.size + pair) % len(shares), gap * pi[a] * (a == rival)
+                upper = weight[h, UPPER, s] * (a == hopeful) + gap * (a == rival) - stays
+                for side, flow in enumerate((upper, (weight[h, LOWER, s] + gap) * pi[a] - stays, stays)):
+                    if flow <= 0:
+                        continue
+                    mean = 0.0
+                    if side != GAP and rewards.row.size:
+                        step = h % rewards.row.shape[1]
+                        mean = (rewards.row[side, step, pair, 0] - rewards.row[1 - side, step, pair, 0]) / 2
+                    for e in range(indptr[row], indptr[row + 1]):
+                        mean += prob[e] * trace.after[h, side, outcome[e], 0]
+                        if side != GAP and rewards.edge.size:
+                            mean += prob[e] * rewards.edge[side, h % rewards.edge.shape[1], e, 0]
+                        weight[h + 1, side, outcome[e]] += discount * flow * prob[e]
+                    shares[row] += flow * max(q[side, a, 0] - mean, 0.0)
     return shares
