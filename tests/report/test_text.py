@@ -1,5 +1,7 @@
 import numpy as np
 
+import scoutrl as sr
+from scoutrl.core.solution import Bounds
 from scoutrl.report.text import cell, table_text
 
 
@@ -19,4 +21,17 @@ def test_labels_stay_text_and_long_tables_lose_their_middle():
         "...            ...",
         "e                -",
         "日本         5,000",
+    ]
+
+
+def test_a_solution_prints_each_task_at_its_own_scale():
+    bounds = Bounds(*np.array([[0.51239, -1234.56], [0.60001, 2000], [1e-9, np.nan], [np.nan, np.nan]]))
+    solution = sr.Solution(["a", "b"], [], np.array([0.55, 15.0]), bounds, 0.05, 1, "", assumptions=("It is so.",))
+    assert str(solution).splitlines() == [
+        "task   value  value_low  value_high  gap_bound",
+        "a     0.5500     0.5123      0.6001     0.0001",
+        "b         15     -1,235       2,000          -",
+        "",
+        "The bounds hold together with probability at least 0.95, assuming:",
+        "  - It is so.",
     ]

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
@@ -26,6 +26,8 @@ def cell(value: Any, column: str = "") -> str:
         context = Context(max(4, len(f"{abs(value):.0f}")), _OUTWARDS.get(column, ROUND_HALF_EVEN))
         value = float(context.create_decimal(repr(float(value)))) + 0.0
         return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.4g}"
+    if isinstance(value, Decimal):
+        return f"{value + 0:,f}"
     return f"{value:,}" if type(value) is int else printable(value)
 
 
@@ -49,10 +51,27 @@ def paragraph(heading: str, items: Iterable[str]) -> str:
     return "\n".join([heading, *lines]) if lines else ""
 
 
+def _unit(size: float) -> Decimal:
+    """The last decimal to show for a task whose values have this size: four digits, or four decimals up to 1."""
+    if size == 0 or 0.01 <= size <= 1 or not math.isfinite(size):
+        return Decimal("0.0001")
+    return Decimal(10) ** min(0, max(-12, math.floor(math.log10(size)) - 3))
+
+
+def _rounded(value: float, unit: Decimal, column: str) -> Decimal | float:
+    if not abs(value) < 1e15:
+        return value
+    return Decimal(repr(value)).quantize(unit, _OUTWARDS.get(column, ROUND_HALF_EVEN))
+
+
 def solution_text(solution: "Solution", most_rows: int | None = 40, extra: Mapping[str, Any] | None = None) -> str:
     """The table, then what it assumes. `extra` adds columns."""
     numbers = {"value": solution.value, **solution.bounds._asdict(), **(extra or {})}
-    columns = {"task": solution.names} | {n: v.tolist() for n, v in numbers.items() if not all(map(math.isnan, v))}
+    units = [_unit(max(map(abs, row))) for row in zip(solution.value, *solution.bounds[:2], strict=True)]
+    columns: dict[str, Sequence[Any]] = {"task": solution.names}
+    for name, values in numbers.items():
+        if not all(map(math.isnan, values)):
+            columns[name] = [_rounded(value, unit, name) for value, unit in zip(values.tolist(), units, strict=True)]
     promise = f"The bounds hold together with probability at least {1 - solution.delta:.10g}, assuming:"
     parts = [
         table_text(columns, most_rows),
