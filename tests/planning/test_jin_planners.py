@@ -9,7 +9,7 @@ from support.textbook import random_model, textbook_value
 import scoutrl as sr
 from scoutrl.core.errors import ScoutError
 from scoutrl.exploration.explorers import RFRLExplore, ZeroRMax
-from scoutrl.planning.planners import ZeroRMaxPlan
+from scoutrl.planning.planners import NPG, RFRLPlan, ZeroRMaxPlan
 
 MODEL = random_model(5, n_states=3, n_actions=2, horizon=3, per_step=True, masked=False)
 REWARDS = MODEL.rng.random((1, 3, 2))
@@ -37,6 +37,8 @@ def test_rf_rl_plan_uses_the_second_phase_alone_also_after_loading(tmp_path):
     expected, known = value_on(second, starts(second))
     assert known == 1 and expected != pytest.approx(value_on(data.record, starts(data.record))[0])
     assert sr.solve(data, tasks, planner="rf-rl-plan", certify=False).value[0] == pytest.approx(expected)
+    by_npg = sr.solve(data, tasks, planner=RFRLPlan(NPG(eta=5.0, iterations=200)), certify=False)
+    assert by_npg.policy(0).stochastic and by_npg.value[0] == pytest.approx(expected, abs=0.01)
 
 
 def test_zerormax_plans_on_the_model_of_a_drawn_episode():
