@@ -1,6 +1,7 @@
 """`read_logs`: a data set from a table of logged steps."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from scoutrl.io.logs.actions import Available, choices
 from scoutrl.io.logs.ends import answer_to, close_episodes, close_transitions
 from scoutrl.io.logs.minari import is_minari, minari_table
 from scoutrl.io.logs.steps import arrange, check_steps, read_steps, reward_ranges
+from scoutrl.io.store import stored_kind
 from scoutrl.io.tables.matching import among, start_among
 from scoutrl.io.tables.roles import Roles, describe, read_with_roles
 from scoutrl.io.tables.table import Table
@@ -117,6 +119,8 @@ def read_logs(
 
 
 def _open(source: Any, given: dict[str, Any]) -> tuple[Table, Roles]:
+    if isinstance(source, str | PathLike) and (kind := stored_kind(source)):
+        raise ScoutError(f"{source} holds a {kind} that scoutrl saved: open it with load")
     if is_minari(source):
         source, state = minari_table(source)
         given = given | {"state": given["state"] or state}
