@@ -48,8 +48,11 @@ def environment_from(given: Any, tasks: Any, horizon: int | None) -> tuple[Envir
     if model is not None and not isinstance(model, MDP):
         raise ScoutError(f"model must be an MDP, not {type(model).__name__}")
     about: dict[str, Any] = {"source": describe(source, exploring.get("env_args"))}
-    if isinstance(source, MDP):
-        model = model or source
+    if isinstance(made := _made(source, exploring.get("env_args")), MDP):
+        source, model = made, model or made
+        if exploring.pop("horizon", made.horizon) != made.horizon:
+            raise ScoutError(f"the model has its own horizon of {made.horizon}: change it where the model is made")
+        exploring.pop("env_args", None)
         about["horizon"] = source.horizon
     else:
         from gymnasium.spaces import Discrete
@@ -57,7 +60,7 @@ def environment_from(given: Any, tasks: Any, horizon: int | None) -> tuple[Envir
         from scoutrl.envs.gym.making import horizon_of, make_env
 
         source = _portable(source)
-        env = make_env(source if callable(source) else deepcopy(source), exploring.get("env_args"))
+        env = make_env(made, exploring.get("env_args") if isinstance(made, str) else None)
         about["horizon"] = exploring["horizon"] = horizon_of(env, exploring.get("horizon", horizon))
         content = fingerprint(env, ignore=(np.random.Generator, np.random.RandomState, random.Random))
         if "state" not in exploring and isinstance(space := env.observation_space, Discrete):
@@ -132,6 +135,18 @@ def _entry(given: Any, main: str, optional: tuple[str, ...]) -> dict[str, Any]:
 
 def _built(given: Any, methods: Any, kind: type) -> Any:
     return method_from(given() if isinstance(given, type) and issubclass(given, kind) else given, methods, kind)
+
+
+def _made(source: Any, arguments: Mapping[str, Any] | None) -> Any:
+    """What a function makes. An environment is copied, so that the user's own is never stepped or closed."""
+    try:
+        if callable(source):
+            return source(**(arguments or {}))
+        if arguments and not isinstance(source, str):
+            raise TypeError("env_args need an id or a function, and this one is already made")
+        return source if isinstance(source, MDP) else deepcopy(source)
+    except Exception as error:
+        raise ScoutError(f"cannot make or copy {describe(source)}: {type(error).__name__}: {error}") from error
 
 
 def _portable(source: Any) -> Any:
