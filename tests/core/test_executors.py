@@ -63,7 +63,7 @@ def test_a_script_needs_no_main_guard_and_its_workers_end_with_it(tmp_path):
     with subprocess.Popen([sys.executable, tmp_path / "script.py"], stdout=subprocess.PIPE) as client:
         worker = psutil.Process(int(client.stdout.readline()))
         client.kill()
-        assert client.stdout.read() == b""  # the pipe closes once no worker holds it
+        assert client.communicate(timeout=20)[0] == b""  # the pipe closes once no worker holds it
     assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
 
 

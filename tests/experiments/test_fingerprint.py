@@ -38,6 +38,10 @@ class Method(Base):
 """
 
 
+def closure_over(value):
+    return lambda: value
+
+
 def digest_of(source):
     namespace = {"__name__": "__main__"}
     exec(source, namespace)
@@ -81,7 +85,7 @@ def test_look_alikes_differ():
     loop.append(loop)
     values = [1, 1.0, True, "1", b"1", (1,), [1], [[1], 2], [[1, 2]], {1: 2}, {2: 1}, np.ones(1), np.ones((1, 1)), loop]
     values += [np.float32(1), np.float32(2), np.sin, np.cos, np.mean, np.median, range(3), range(4)]
-    values += [(lambda k: lambda: k)(k) for k in (1, 2)]
+    values += map(closure_over, (1, 2))
     assert len(set(map(fingerprint, values))) == len(values)
 
 

@@ -67,9 +67,13 @@ def test_without_a_model_there_is_a_bound_and_no_true_gap():
 
 
 def test_a_published_table_gives_the_true_gap_of_a_gymnasium_environment():
-    row = small({"lake": {"source": "FrozenLake-v1", "horizon": 6, "tasks": sr.Tasks.reach([2, 8])}}).table.row(1, named=True)
+    row = small({"lake": {"source": "FrozenLake-v1", "horizon": 6, "tasks": sr.Tasks.reach([2, 8])}}).table.row(
+        1, named=True
+    )
     data = sr.explore("FrozenLake-v1", horizon=6, episodes=40, method="uniform", seed=0)
-    truth = sr.evaluate(sr.MDP.from_gymnasium("FrozenLake-v1", 6), sr.solve(data, sr.Tasks.reach([2, 8]), certify=False))
+    truth = sr.evaluate(
+        sr.MDP.from_gymnasium("FrozenLake-v1", 6), sr.solve(data, sr.Tasks.reach([2, 8]), certify=False)
+    )
     assert row["true_gap"] == truth["gap"].max()
 
 

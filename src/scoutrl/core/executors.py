@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
@@ -101,7 +102,9 @@ def _serve(client: int) -> None:
 
     def end_with_client() -> None:
         try:
-            psutil.Process(client).wait()
+            process = psutil.Process(client)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.25)
         finally:
             os._exit(1)
 

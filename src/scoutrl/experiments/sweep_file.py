@@ -55,7 +55,7 @@ class _Reader:
 
     def source(self, name: Any) -> Any:
         """A built-in model, the user's function, or else a Gymnasium id, which may name a module too."""
-        if (built_in := str(name).lower().replace("-", "_")) in envs.__all__:
+        if (built_in := str(name).lower().replace("-", "_")) in vars(envs)["__all__"]:
             return getattr(envs, built_in)
         _, colon, last = str(name).rpartition(":")
         return self.imported(name) if colon and last.replace(".", "_").isidentifier() else name
