@@ -141,6 +141,11 @@ class Sweep:
 
         return sweep_text(self)
 
+    def _repr_html_(self) -> str:
+        from scoutrl.report.notebook import sweep_html
+
+        return sweep_html(self)
+
     def _column(self, name: str, known: Iterable[str]) -> pl.Series:
         if name not in known:
             raise ScoutError(f"{name!r} is not one of the columns {', '.join(known)}")
