@@ -7,7 +7,7 @@ from support.cluster import cluster  # noqa: F401
 
 import scoutrl as sr
 from scoutrl.core.executors import open_workers
-from scoutrl.experiments.sweeping import sweep
+from scoutrl import sweep
 
 distributed = pytest.importorskip("distributed")
 

@@ -3,16 +3,19 @@
 import json
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from scoutrl.api.exploring import unattended
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.executors import Workers, open_workers
+from scoutrl.core.progress import Bar
 from scoutrl.experiments.fingerprint import fingerprint, versions
 from scoutrl.io.atomic import AnyPath, replacing
 
@@ -97,24 +100,29 @@ def run_cells(
     scheduler: Any = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
-    """Compute the cells that the folder `store` lacks, and store each as it ends. `progress(done, total)` follows."""
+    """Compute the cells that the folder `store` lacks, and store each as it ends. 
+
+    `progress(done, total)` takes the place of the bar on a terminal.
+    """
     cells = list(cells)
     files = [] if store is None else [Path(store, f"{key}.json").expanduser() for key in _keys(cells)]
     stored = [_read(file) for file in files] or [None] * len(cells)
     missing = {i: rest for i, cell in enumerate(cells) if (rest := cell.remainder(stored[i]))}
-    reused, report, failures = len(cells) - len(missing), progress or (lambda done, total: None), {}
+    reused, failures = len(cells) - len(missing), {}
     if store is not None:
         Path(store).expanduser().mkdir(parents=True, exist_ok=True)
-    report(reused, len(cells))
-    for done, (i, outcome) in enumerate(_run_all(missing, workers, scheduler), start=reused + 1):
-        if isinstance(outcome, Failure):
-            failures[i] = outcome._replace(labels=cells[i].heading)
-        else:
-            stored[i] = (stored[i] or []) + json.loads(outcome)
-            if files:
-                with replacing(files[i]) as file:
-                    file.write(json.dumps(stored[i]).encode())
-        report(done, len(cells))
+    with closing(Bar()) as bar, closing(_run_all(missing, workers, scheduler)) as outcomes:
+        report = progress or (lambda done, total: bar.show(f"{done:,} of {total:,} cells", done / max(total, 1)))
+        report(reused, len(cells))
+        for done, (i, outcome) in enumerate(outcomes, start=reused + 1):
+            if isinstance(outcome, Failure):
+                failures[i] = outcome._replace(labels=cells[i].heading)
+            else:
+                stored[i] = (stored[i] or []) + json.loads(outcome)
+                if files:
+                    with replacing(files[i]) as file:
+                        file.write(json.dumps(stored[i]).encode())
+            report(done, len(cells))
     return Results(cells, list(map(Cell.select, cells, stored)), [failures[i] for i in sorted(failures)], reused)
 
 
@@ -134,7 +142,7 @@ def _read(file: Path) -> Rows | None:
         return None
 
 
-def _run_all(cells: dict[int, Cell], workers: int, scheduler: Any) -> Iterator[tuple[int, str | Failure]]:
+def _run_all(cells: dict[int, Cell], workers: int, scheduler: Any) -> Generator[tuple[int, str | Failure], None, None]:
     """A crash breaks a whole pool. The cells that were in it then run one at a time, which shows the one to blame."""
     waiting = deque(cells)
     suspects: deque[int] = deque()
@@ -177,9 +185,12 @@ def _compute(function: Any, settings: Mapping[str, Any], client: dict[str, str],
     try:
         if other := [f"{name} {own}, not {client[name]}" for name, own in versions().items() if own != client[name]]:
             raise ScoutError(f"a worker has {'; '.join(other)}: install the same versions everywhere")
-        rows = function(**(deepcopy(dict(settings)) if shared else settings))
-        return json.dumps([dict(row) for row in ([rows] if isinstance(rows, Mapping) else rows)], default=_plain)
+        with unattended():
+            rows = function(**(deepcopy(dict(settings)) if shared else settings))
+            return json.dumps([dict(row) for row in ([rows] if isinstance(rows, Mapping) else rows)], default=_plain)
     except Exception as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # as compiled code hands on Ctrl-C
+            raise KeyboardInterrupt from None
         return _failure(error)
 
 

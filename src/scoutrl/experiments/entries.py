@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from scoutrl.api.naming import method_from
+from scoutrl.api.sources import describe, make_source
 from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.mdp import MDP
 from scoutrl.experiments.fingerprint import fingerprint
@@ -20,7 +21,8 @@ from scoutrl.planning import planners
 from scoutrl.planning.planner import Planner
 
 _EXPLORING = ("horizon", "env_args", "state", "n_states")
-_SOLVING = ("reward_range", "to_go", "per_step")
+_SOLVING = ("reward_range", "to_go", "per_step", "markov")
+_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)  # each episode is seeded afresh
 
 
 @dataclass
@@ -45,28 +47,29 @@ def environment_from(given: Any, tasks: Any, horizon: int | None) -> tuple[Envir
     entry = _entry(given, "source", ("model", "tasks", "episodes", *_EXPLORING, *_SOLVING))
     source, model, content, states = entry["source"], entry.get("model"), "", None
     exploring, solving = ({key: entry[key] for key in keys if key in entry} for keys in (_EXPLORING, _SOLVING))
+    if not isinstance(entry.get("env_args", {}), Mapping):
+        raise ScoutError(f"env_args must map names to values, not {entry['env_args']!r}")
     if model is not None and not isinstance(model, MDP):
         raise ScoutError(f"model must be an MDP, not {type(model).__name__}")
-    about: dict[str, Any] = {"source": describe(source, exploring.get("env_args"))}
-    if isinstance(made := _made(source, exploring.get("env_args")), MDP):
-        source, model = made, model or made
+    arguments, horizon = exploring.get("env_args"), exploring.get("horizon", horizon)
+    about: dict[str, Any] = {"source": describe(source, arguments)}
+    if isinstance(made := make_source(_copy(source), arguments, horizon), MDP):
         if exploring.pop("horizon", made.horizon) != made.horizon:
             raise ScoutError(f"the model has its own horizon of {made.horizon}: change it where the model is made")
         exploring.pop("env_args", None)
-        about["horizon"] = source.horizon
+        source, model = made, model or made
+        about = {"source": f"{about['source']} #{fingerprint(made)[:8]}", "horizon": made.horizon}
     else:
         from gymnasium.spaces import Discrete
 
-        from scoutrl.envs.gym.making import horizon_of, make_env
+        from scoutrl.envs.gym.making import horizon_of
 
-        source = _portable(source)
-        env = make_env(made, exploring.get("env_args") if isinstance(made, str) else None)
-        about["horizon"] = exploring["horizon"] = horizon_of(env, exploring.get("horizon", horizon))
-        content = fingerprint(env, ignore=(np.random.Generator, np.random.RandomState, random.Random))
-        if "state" not in exploring and isinstance(space := env.observation_space, Discrete):
+        source, content = _portable(source), fingerprint(made, ignore=_GENERATORS)
+        about["horizon"] = exploring["horizon"] = horizon_of(made, horizon)
+        if "state" not in exploring and isinstance(space := made.observation_space, Discrete):
             states = range(int(space.start), int(space.start + space.n))
-            model = model or _published(env, exploring["horizon"])
-        env.close()
+            model = model or _published(made, exploring["horizon"])
+        made.close()
     if model is not None and model.horizon != about["horizon"]:
         raise ScoutError(f"the model's horizon is {model.horizon}, and the environment's {about['horizon']}")
     sets = task_sets(entry.get("tasks", tasks), model, states)
@@ -102,22 +105,6 @@ def whole_numbers(what: str, given: Any, least: int) -> list[int]:
     return sorted({whole_number(what, int(x) if isinstance(x, float) and x.is_integer() else x, least) for x in items})
 
 
-def describe(thing: Any, arguments: Mapping[str, Any] | None = None) -> str:
-    """A name with its settings, and no address in memory."""
-    if isinstance(thing, MDP):
-        return f"{thing!r} {fingerprint(thing)[:8]}"
-    if isinstance(thing, str) or hasattr(thing, "__qualname__"):
-        name = getattr(thing, "__qualname__", thing)
-    elif isinstance(thing, partial):
-        return describe(thing.func, {**thing.keywords, **(arguments or {})})
-    elif is_dataclass(thing) or type(thing).__repr__ is not object.__repr__:
-        return repr(thing)
-    else:
-        name, plain = type(thing).__name__, str | int | float | tuple
-        arguments = {k: v for k, v in getattr(thing, "__dict__", {}).items() if k[0] != "_" and isinstance(v, plain)}
-    return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})" if arguments else str(name)
-
-
 def _short_name(item: Any) -> str:
     if isinstance(item, Mapping):
         return _short_name(item.get("source", item.get("explorer")))
@@ -137,16 +124,12 @@ def _built(given: Any, methods: Any, kind: type) -> Any:
     return method_from(given() if isinstance(given, type) and issubclass(given, kind) else given, methods, kind)
 
 
-def _made(source: Any, arguments: Mapping[str, Any] | None) -> Any:
-    """What a function makes. An environment is copied, so that the user's own is never stepped or closed."""
+def _copy(source: Any) -> Any:
+    """The user's own environment is never stepped or closed."""
     try:
-        if callable(source):
-            return source(**(arguments or {}))
-        if arguments and not isinstance(source, str):
-            raise TypeError("env_args need an id or a function, and this one is already made")
         return source if isinstance(source, MDP) else deepcopy(source)
     except Exception as error:
-        raise ScoutError(f"cannot make or copy {describe(source)}: {type(error).__name__}: {error}") from error
+        raise ScoutError(f"each run needs a copy of it ({error}): pass a function that makes it") from error
 
 
 def _portable(source: Any) -> Any:

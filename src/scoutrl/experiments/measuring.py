@@ -36,7 +36,7 @@ def measure(
     for sets in [[one] for one in env.task_sets] if method.sees_tasks else [env.task_sets]:
         for budgets in runs:
             source = env.source if isinstance(env.source, MDP) else deepcopy(env.source)
-            explorer, tasks = deepcopy(method.explorer), sets[0].tasks if method.sees_tasks else None
+            explorer, tasks = method.explorer, sets[0].tasks if method.sees_tasks else None
             run = _Run(explore(source, episodes=budgets[-1], method=explorer, seed=seed, tasks=tasks, **env.exploring))
             for budget in budgets:
                 run.advance(budget, masks_known=isinstance(env.source, MDP))

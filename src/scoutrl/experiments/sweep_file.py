@@ -4,8 +4,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from scoutrl import envs
 from scoutrl.api.naming import method_from
+from scoutrl.api.sources import named_source
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.exploration import explorers
@@ -54,11 +54,7 @@ class _Reader:
         return self.settings(given) if isinstance(given, dict) else self.source(given)
 
     def source(self, name: Any) -> Any:
-        """A built-in model, the user's function, or else a Gymnasium id, which may name a module too."""
-        if (built_in := str(name).lower().replace("-", "_")) in vars(envs)["__all__"]:
-            return getattr(envs, built_in)
-        _, colon, last = str(name).rpartition(":")
-        return self.imported(name) if colon and last.replace(".", "_").isidentifier() else name
+        return named_source(self.located(name))
 
     def method(self, given: Any) -> Any:
         if not isinstance(given, dict):
@@ -88,8 +84,11 @@ class _Reader:
             raise ScoutError(f"cannot make the {noun} {name!r}: {error}") from error
 
     def imported(self, reference: Any) -> Any:
+        return import_object(self.located(reference))
+
+    def located(self, reference: Any) -> str:
         is_file = str(reference).rpartition(":")[0].endswith(".py")
-        return import_object(str(self._folder / reference) if is_file else str(reference))
+        return str(self._folder / reference if is_file else reference)
 
 
 def _each(read: Any, given: Any) -> Any:

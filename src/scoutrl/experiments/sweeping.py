@@ -8,10 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from scoutrl.api.solving import DEFAULT_PLANNER
+from scoutrl.api.sources import describe
 from scoutrl.core.errors import ScoutError, fraction, whole_number
 from scoutrl.experiments.cells import Cell, run_cells
 from scoutrl.experiments.comparison import Sweep
-from scoutrl.experiments.entries import describe, environment_from, method_from_entry, named, whole_numbers
+from scoutrl.experiments.entries import environment_from, method_from_entry, named, whole_numbers
 from scoutrl.experiments.fingerprint import versions
 from scoutrl.experiments.measuring import measure
 
@@ -26,7 +28,7 @@ def sweep(
     seeds: Any,
     workers: int = 1,
     tasks: Any = None,
-    planners: Any = "cautious",
+    planners: Any = DEFAULT_PLANNER,
     certify: bool = True,
     delta: float = 0.05,
     horizon: int | None = None,
@@ -38,8 +40,8 @@ def sweep(
 
     Args:
         envs: names mapped to sources, as for `explore`. A dict in a source's place holds `source`, and any of
-            `horizon`, `env_args`, `state`, `n_states`, `reward_range`, `to_go`, `per_step`, `tasks`, `episodes` and
-            `model`, the true `MDP` of an environment that publishes none.
+            `horizon`, `env_args`, `state`, `n_states`, `reward_range`, `to_go`, `per_step`, `markov`, `tasks`,
+            `episodes` and `model`, the true `MDP` of an environment that publishes none.
         methods: a list of explorers or their names, or a dict from names to them. A dict in an explorer's place
             holds `explorer`, and its own `planners`, or `sees_tasks=True` to pass the tasks to `explore`.
         episodes: the budgets, or a dict from each environment's name to its own.
@@ -48,12 +50,14 @@ def sweep(
         tasks: "reach", "known", "sampled", "rewards", `Tasks` or a function of the true model; or a list or dict.
         planners: one, a list or a dict. All task sets and planners share each run's data.
         certify: whether to compute `gap_bound` and `gap_estimate`, which cost more than the rest.
-        horizon: for Gymnasium environments that are given none of their own.
+        horizon: for the environments that are given none of their own. An `MDP` keeps its own.
         store: the folder for finished cells, which are not computed again; None stores nothing.
-        progress: called with the number of finished cells, and of all.
+        progress: called with the number of finished cells and of all, in place of the bar on a terminal.
     """
     seeds = whole_numbers("seeds", range(whole_number("seeds", seeds)) if isinstance(seeds, Integral) else seeds, 0)
-    common: dict[str, Any] = {"certify": bool(certify), "delta": fraction("delta", delta)}
+    if not isinstance(certify, bool):
+        raise ScoutError(f"certify must be True or False, not {certify!r}")
+    common: dict[str, Any] = {"certify": certify, "delta": fraction("delta", delta)}
     contenders = {}
     for name, given in named(methods, "methods").items():
         with _naming(f"method {name!r}"):

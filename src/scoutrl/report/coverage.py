@@ -17,7 +17,7 @@ _LISTED = 6
 def coverage(counts: Counts) -> dict[str, Any]:
     """Each state costs one backward induction, so a large model shows a random sample of them."""
     model, visits, record = counts.empirical, counts.visits.sum(axis=0), counts.data.record
-    entered = counts.seen.any(axis=0)
+    entered = np.array(counts.seen.any(axis=0))
     entered[record.next_state[~record.terminated & (record.next_state >= 0)]] = True
     states, available = np.flatnonzero(entered), counts.space.available
     cost = (len(model.rows.weight) / model.layers + available.size) * model.horizon * model.layers
@@ -44,7 +44,9 @@ def _chart(chance: np.ndarray, least: np.ndarray, marked: list[Any]) -> str:
     dots: dict[str, Any] = {"ls": "", "marker": "o", "mew": 0, "clip_on": False}
     ax.plot(chance[shown], least[shown], color="#0072B2", alpha=0.55, ms=5 if shown.sum() < 300 else 3, **dots)
     ax.plot(chance[marked], least[marked], color="#D55E00", ms=6, **dots)
-    ax.set(xscale="log", xlim=(min(chance[shown].min() / 1.5, 0.08), 1.15), xlabel="best chance of being there at one step")
+    ax.set(
+        xscale="log", xlim=(min(chance[shown].min() / 1.5, 0.08), 1.15), xlabel="best chance of being there at one step"
+    )
     ax.set_yscale("symlog", linthresh=1, linscale=0.5)
     ax.set(ylim=(0, max(12, 1.5 * least.max())), ylabel="tries of its least tried action")
     for axis in (ax.xaxis, ax.yaxis):

@@ -33,7 +33,7 @@ class Grid:
         palette = colors.LinearSegmentedColormap.from_list("", shades).with_extremes(bad=_EMPTY)
         pixels = np.where(self.marks[..., None] == "#", colors.to_rgba(_WALL), colors.to_rgba(_EMPTY))
         pixels[tuple(self.cells.T)] = palette(heat)
-        image.imsave(png := io.BytesIO(), pixels, format="png", metadata={"Software": None})
+        image.imsave(png := io.BytesIO(), pixels, format="png", metadata={"Software": ""})
         drawn = self.marks.size <= MOST_DRAWN
         return {
             "title": title,
@@ -66,7 +66,9 @@ def maps(solution: Solution, model: Model | None) -> dict[str, Any] | None:
         heat = np.where(visits > 0, np.log(visits.clip(1)) / np.log(max(visits.max(), 2)), np.nan)
         found["visits"] = grid.picture("Visits in the data", heat, _DATA_SHADES) | {"most": int(visits.max())}
     chosen = spread(len(solution), _MOST_POLICIES if grid.marks.size <= MOST_DRAWN else 2)
-    found["policies"] = [_policy_map(grid, solution, i, model) for i in chosen if isinstance(solution.policy(i), Policy)]
+    found["policies"] = [
+        _policy_map(grid, solution, i, model) for i in chosen if isinstance(solution.policy(i), Policy)
+    ]
     return found if found["visits"] or found["policies"] else None
 
 

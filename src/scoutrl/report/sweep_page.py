@@ -28,7 +28,12 @@ def write_sweep_report(sweep: "Sweep", path: AnyPath) -> None:
         columns=[MEANINGS[column] for column in columns],
         charts={title: _chart(part, columns, styles) for title, part in shown.items() if measured(part, columns)},
         left_out=len(parts) - len(shown),
-        races=[race for column in ("relative_gap", "gap_bound") if sweep.has(column) for race in _races(shown, styles, column)],
+        races=[
+            race
+            for column in ("relative_gap", "gap_bound")
+            if sweep.has(column)
+            for race in _races(shown, styles, column)
+        ],
         standings=standings(sweep),
         remarks=remarks(sweep),
         failures=sweep.failures,

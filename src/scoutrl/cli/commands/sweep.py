@@ -13,22 +13,13 @@ def sweep(file: Path, /, *, out: Path | None = None, workers: int | None = None,
         workers: Processes to run in.
         scheduler: A Dask scheduler's address, in place of local processes.
     """
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
     from scoutrl.experiments import sweeping
     from scoutrl.experiments.sweep_file import read_sweep_file
 
     settings, out = read_sweep_file(file), out or file.with_name(f"{file.stem}-results")
     if workers is not None or scheduler is not None:
         settings |= {"workers": 1 if workers is None else workers, "scheduler": scheduler}
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        cells = bar.add_task("Cells")
-        result = sweeping.sweep(
-            **settings, store=out / "cells", progress=lambda done, total: bar.update(cells, completed=done, total=total)
-        )
+    result = sweeping.sweep(**settings, store=out / "cells")
     result.save(out / "sweep.parquet")
     result.save(out / "table.csv")
     result.report(out / "report.html")
