@@ -6,8 +6,8 @@ import pytest
 from support.cluster import cluster  # noqa: F401
 
 import scoutrl as sr
-from scoutrl.core.executors import open_workers
 from scoutrl import sweep
+from scoutrl.core.executors import open_workers
 
 distributed = pytest.importorskip("distributed")
 

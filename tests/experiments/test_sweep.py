@@ -7,8 +7,7 @@ import polars as pl
 import pytest
 
 import scoutrl as sr
-from scoutrl import Sweep
-from scoutrl import sweep
+from scoutrl import Sweep, sweep
 from scoutrl.experiments.task_sets import worst_values
 from scoutrl.planning.evaluation import policy_values
 

@@ -100,7 +100,7 @@ def run_cells(
     scheduler: Any = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
-    """Compute the cells that the folder `store` lacks, and store each as it ends. 
+    """Compute the cells that the folder `store` lacks, and store each as it ends.
 
     `progress(done, total)` takes the place of the bar on a terminal.
     """

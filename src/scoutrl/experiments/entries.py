@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from scoutrl.api.naming import method_from
 from scoutrl.api.sources import describe, make_source
 from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.mdp import MDP
-from scoutrl.experiments.fingerprint import fingerprint
+from scoutrl.experiments.fingerprint import Digested, fingerprint
 from scoutrl.experiments.task_sets import TaskSet, task_sets
 from scoutrl.exploration import explorers
 from scoutrl.exploration.explorer import Explorer
@@ -27,12 +27,11 @@ _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)  # eac
 
 @dataclass
 class Environment:
-    source: Any
+    source: Digested  # counts as made too, and so does any file that it reads then
     exploring: dict[str, Any]  # for `explore`
     solving: dict[str, Any]  # for `solve`
     model: MDP | None  # the truth, where it is known
     task_sets: list[TaskSet]
-    content: str = ""  # a digest of the environment as made, and so of any file that it reads then
 
 
 @dataclass
@@ -45,7 +44,7 @@ class Method:
 def environment_from(given: Any, tasks: Any, horizon: int | None) -> tuple[Environment, dict[str, Any]]:
     """A source, or a dict with `source` and its own settings. Also returns how the table describes it."""
     entry = _entry(given, "source", ("model", "tasks", "episodes", *_EXPLORING, *_SOLVING))
-    source, model, content, states = entry["source"], entry.get("model"), "", None
+    source, model, states = entry["source"], entry.get("model"), None
     exploring, solving = ({key: entry[key] for key in keys if key in entry} for keys in (_EXPLORING, _SOLVING))
     if not isinstance(entry.get("env_args", {}), Mapping):
         raise ScoutError(f"env_args must map names to values, not {entry['env_args']!r}")
@@ -57,14 +56,14 @@ def environment_from(given: Any, tasks: Any, horizon: int | None) -> tuple[Envir
         if exploring.pop("horizon", made.horizon) != made.horizon:
             raise ScoutError(f"the model has its own horizon of {made.horizon}: change it where the model is made")
         exploring.pop("env_args", None)
-        source, model = made, model or made
-        about = {"source": f"{about['source']} #{fingerprint(made)[:8]}", "horizon": made.horizon}
+        source, model, digest = made, model or made, fingerprint(made)
+        about = {"source": f"{about['source']} #{digest[:8]}", "horizon": made.horizon}
     else:
         from gymnasium.spaces import Discrete
 
         from scoutrl.envs.gym.making import horizon_of
 
-        source, content = _portable(source), fingerprint(made, ignore=_GENERATORS)
+        source, digest = _portable(source), fingerprint((source, made), ignore=_GENERATORS)
         about["horizon"] = exploring["horizon"] = horizon_of(made, horizon)
         if "state" not in exploring and isinstance(space := made.observation_space, Discrete):
             states = range(int(space.start), int(space.start + space.n))
@@ -73,7 +72,7 @@ def environment_from(given: Any, tasks: Any, horizon: int | None) -> tuple[Envir
     if model is not None and model.horizon != about["horizon"]:
         raise ScoutError(f"the model's horizon is {model.horizon}, and the environment's {about['horizon']}")
     sets = task_sets(entry.get("tasks", tasks), model, states)
-    return Environment(source, exploring, solving, model, sets, content), about
+    return Environment(Digested(source, digest), exploring, solving, model, sets), about
 
 
 def method_from_entry(given: Any, default_planners: Any) -> Method:

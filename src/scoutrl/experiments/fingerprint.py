@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from importlib import import_module, metadata, util
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,17 +36,24 @@ def versions() -> dict[str, str]:
     return {"scoutrl": __version__, "scoutrl_source": source.hexdigest()[:12], "python": python, **libraries}
 
 
+class Digested(NamedTuple):
+    """A value that counts by the digest given with it."""
+
+    value: Any
+    digest: str
+
+
 def fingerprint(value: Any, ignore: tuple[type, ...] = ()) -> str:
+    """Objects of the types to `ignore` count as None."""
     digest, pending = hashlib.sha256(), [value]
     seen: dict[int, tuple[int, Any]] = {}  # holds each object, so that no id is used twice
     while pending:
         item = pending.pop()
+        item = None if isinstance(item, ignore) else item.digest if isinstance(item, Digested) else item
         if item is None or type(item) in (bool, int, float, complex, str):
             digest.update(f"{item!r};".encode())
         elif type(item) is bytes:
             digest.update(b"%d:%b" % (len(item), item))
-        elif isinstance(item, ignore):
-            digest.update(b"-")
         elif id(item) in seen:
             digest.update(f"@{seen[id(item)][0]};".encode())
         else:

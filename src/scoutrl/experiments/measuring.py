@@ -32,14 +32,15 @@ def measure(
     env: Environment, method: Method, seed: int, episodes: Sequence[int], certify: bool, delta: float
 ) -> Iterator[dict[str, Any]]:
     """`episodes` ascend. One run serves all budgets, task sets and planners, unless the method depends on them."""
+    is_model = isinstance(env.source.value, MDP)
     runs = [[budget] for budget in episodes] if method.explorer.needs_budget else [episodes]
     for sets in [[one] for one in env.task_sets] if method.sees_tasks else [env.task_sets]:
         for budgets in runs:
-            source = env.source if isinstance(env.source, MDP) else deepcopy(env.source)
+            source = env.source.value if is_model else deepcopy(env.source.value)
             explorer, tasks = method.explorer, sets[0].tasks if method.sees_tasks else None
             run = _Run(explore(source, episodes=budgets[-1], method=explorer, seed=seed, tasks=tasks, **env.exploring))
             for budget in budgets:
-                run.advance(budget, masks_known=isinstance(env.source, MDP))
+                run.advance(budget, masks_known=is_model)
                 size = {"episodes": budget, "collected": run.data.episodes, "steps": run.data.transitions}
                 for task_set in sets:
                     for name, planner in method.planners.items():
