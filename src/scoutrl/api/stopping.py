@@ -22,7 +22,7 @@ def certified_gap(data: Dataset, tasks: Tasks | None, delta: float) -> float:
     planner, reasons = method_from(DEFAULT_PLANNER, planners, Planner), certifier.objections
     if not reasons:
         if tasks is None:
-            return any_reward_gap(certifier, 1 / (1 + certifier.counts.visits))
+            return any_reward_gap(certifier, planner.departure(certifier.counts))
         *_, gaps, reasons = certifier.certify(tasks, planner.plan(certifier.counts, tasks, 1.0).policies)
     if reasons:
         raise ScoutError(f"no amount of data can certify this run. {' '.join(reasons)}")
