@@ -10,7 +10,8 @@ frequency f_x = c_x / n. With w_x = sum over j < c_x of j / (m f_x + j) and W th
 
     W KL(w / W, p) <= log(strengths / level) - log E_m(f) + sum over x of w_x log(w_x / (W f_x)).
 
-Each row keeps its smallest ball. A missing outcome is one more outcome, and the start is one more row.
+Each row keeps its smallest ball. The start is one more row. A missing outcome is one more outcome, unless it was
+cut off at random.
 """
 
 import math
@@ -66,7 +67,7 @@ def confidence_balls(counts: Counts, delta: float, scale: float = 1.0) -> Balls:
 
 def _with_missing_and_start(counts: Counts) -> tuple[Rows, Ints]:
     """The counts with the missing outcomes and the start's row added, and each edge's origin."""
-    (indptr, outcome, weight), missing = counts.rows, counts.missing
+    (indptr, outcome, weight), missing = counts.rows, counts.missing * (not counts.data.missing_at_random)
     start = counts.starts if counts.data.start is None else counts.data.start
     lacking, starts = np.flatnonzero(missing), np.flatnonzero(start)
     places = np.concatenate([indptr[lacking + 1], np.full(len(starts), indptr[-1])])

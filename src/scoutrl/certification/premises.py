@@ -63,7 +63,7 @@ def assumptions(counts: Counts, tasks: Tasks) -> tuple[str, ...]:
         said.append(f"The optimum is over all {data.n_actions:,} actions.")
     else:
         said.append("The optimum is over the actions available in each state.")
-    if counts.missing.any():
+    if counts.missing.any() and not data.missing_at_random:
         said.append(
             "Whether a step's outcome is missing depends only on its state, action and outcome. "
             f"The {counts.missing.sum():,} such steps count as the worst case below and the best above."

@@ -23,7 +23,7 @@ from scoutrl.certification.rewards import Rewards
 from scoutrl.core.arrays import Array, Flags, Floats
 from scoutrl.core.counts import Counts
 from scoutrl.core.jit import kernel
-from scoutrl.core.lanes import Width, load, maximum, minimum, splat, store, where, width
+from scoutrl.core.lanes import Width, aligned_zeros, load, maximum, minimum, splat, store, where, width
 from scoutrl.core.tasks.base import ANY_STEP
 
 UPPER, LOWER, GAP, RIVAL = range(4)
@@ -62,13 +62,13 @@ def bound_block(
     """
     size, n_actions, n_slots = table.shape[-1], counts.n_actions, counts.empirical.n_outcomes + 1
     scratch = _Scratch(
-        np.zeros((3, n_slots, size)),
-        np.zeros((3, n_slots, size)),
-        np.zeros((3, size)),
-        np.zeros((4, n_actions, size)),
-        np.zeros((n_actions, size)),
+        aligned_zeros(3, n_slots, size),
+        aligned_zeros(3, n_slots, size),
+        aligned_zeros(3, size),
+        aligned_zeros(4, n_actions, size),
+        aligned_zeros(n_actions, size),
         np.zeros(n_actions, dtype=bool),
-        np.zeros((n_slots, size)),
+        aligned_zeros(n_slots, size),
     )
     trace = trace or Trace(np.empty((0,) * 5), np.empty((0,) * 4))
     task = (rewards, np.ascontiguousarray(table), float(discount), own_value)
