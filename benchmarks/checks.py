@@ -44,16 +44,22 @@ def pose(observation, env):
     return (*env.unwrapped.agent_pos, env.unwrapped.agent_dir)
 
 
+def view(observation, env):
+    return observation["direction"], observation["image"].tobytes()
+
+
 def power(seeds):
     grid = "minigrid:MiniGrid-Empty-5x5-v0"
     for name, source, episodes, more in [
         ("Taxi, fickle", "Taxi-v4", 1000, {"env_args": {"fickle_passenger": True}}),
         ("Taxi, rainy (Markov)", "Taxi-v4", 1000, {"env_args": {"is_rainy": True}}),
-        ("MiniGrid, observation", "minigrid:MiniGrid-Empty-8x8-v0", 50, {"horizon": 100}),
+        ("MiniGrid, observation", "minigrid:MiniGrid-Empty-8x8-v0", 50, {"horizon": 100, "state": view}),
         ("MiniGrid, pose", grid, 100, {"horizon": 100, "state": pose}),
         ("Fishwood", "mo_gymnasium:fishwood-v0", 20, {"horizon": 200}),
     ]:
-        found = [check(sr.explore(source, episodes=episodes, seed=seed, **more)) for seed in range(seeds)]
+        found = [
+            check(sr.explore(source, episodes=episodes, method="uniform", seed=seed, **more)) for seed in range(seeds)
+        ]
         yield name, episodes, len(found), sum(f.per_step for f in found), sum(bool(f.refuted) for f in found)
 
 

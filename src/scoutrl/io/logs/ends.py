@@ -10,6 +10,12 @@ from scoutrl.core.episodes import MISSING, Episodes
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.labels import Labels
 
+_INDEPENDENT = "Episodes that were cut off were cut whatever their outcome would have been."
+_UNEVEN = (
+    "Steps that were cut off show no next state, while other last steps show their outcome, so the bounds allow for "
+    "any outcome there. Logging each episode's final state removes that cost."
+)
+
 
 class End(IntEnum):
     """The answers to `ends=`."""
@@ -64,11 +70,15 @@ def close_episodes(
     _settle_at_limit(record, last[end == End.LIMIT], len(terminal))
     end[end == End.LIMIT] = np.where(record.terminated[last], End.TERMINATED, End.TRUNCATED)[end == End.LIMIT]
     record.next_state[last[end == End.UNKNOWN]] = MISSING
-    counts = np.bincount(end, minlength=3)
-    assumed = ["Episodes that were cut off were cut whatever their outcome would have been."] * bool(
-        counts[End.TRUNCATED]
-    )
-    return Ending(not counts[End.UNKNOWN], assumed, [_account(counts), *_end_in_place(record)])
+    is_hidden, counts = record.next_state[last] == MISSING, np.bincount(end, minlength=3)
+    notes, is_cut = [_account(counts), *_end_in_place(record)], is_hidden & (end == End.TRUNCATED)
+    if counts[End.UNKNOWN]:
+        return Ending(False, [], notes)
+    if is_cut.any() and (counts[End.TERMINATED] or not is_hidden.all()):  # a cut hides some outcomes and shows others
+        if is_cut[~longest].any():
+            return Ending(False, [], [*notes, _UNEVEN])
+        record.next_state[last[longest]] = MISSING
+    return Ending(True, [_INDEPENDENT] if counts[End.TRUNCATED] else [], notes)
 
 
 def close_transitions(

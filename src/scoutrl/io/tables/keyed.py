@@ -43,7 +43,8 @@ def may_act(source: Dataset | Model, logged: bool = False) -> Flags:
         return flags[:-1] | (source.start > 0)
     flags[source.record.state] = True
     if not logged:
-        ends = np.bincount(source.record.next_state[source.record.terminated], minlength=len(flags)) > 0
+        ends = np.zeros_like(flags)
+        ends[source.record.next_state[source.record.terminated]] = True
         flags[source.record.next_state[~source.record.terminated]] = True
         flags |= ~ends
     return flags[:-1]

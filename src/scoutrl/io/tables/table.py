@@ -1,10 +1,11 @@
 """The one reader of users' tables. Every row is kept and can be named, except blank ones and a title."""
 
-import glob
-import re
+import csv
+import gzip
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from operator import length_hint
 from os import PathLike
 from pathlib import Path
@@ -18,6 +19,7 @@ from scoutrl.core.errors import ScoutError, require_memory
 from scoutrl.io.tables.names import USUAL, plain
 
 _TITLE_LINES = 50  # the header is looked for among this many
+_UNREADABLE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, UnicodeError, EOFError, csv.Error)
 _NOT_TABLES = {".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".npz", ".npy", ".h5", ".hdf5", ".zip"}
 
 
@@ -97,7 +99,7 @@ def read_table(source: Any, expected: Iterable[str] = ()) -> Table:
 def _reading(title: str) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except _UNREADABLE as error:
         cause = getattr(error, "strerror", None) or str(error).strip().splitlines()[0]
         advice = ": save it as UTF-8" if "utf" in cause.lower() else ""
         raise ScoutError(f"{title} cannot be read: {cause[:200]}{advice}") from error
@@ -105,7 +107,7 @@ def _reading(title: str) -> Iterator[None]:
 
 def _from_file(path: Path, title: str, expected: Iterable[str]) -> Table:
     path = path.resolve(strict=True)
-    suffix = Path(path.name.lower().removesuffix(".gz").removesuffix(".zst")).suffix
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if path.is_dir():
         parts = sorted(p for p in path.rglob("*.parquet") if p.is_file())
         if not parts:
@@ -157,51 +159,39 @@ def as_series(values: Any) -> pl.Series:
 
 
 def _from_csv(path: Path, title: str, expected: Iterable[str]) -> Table:
-    separator, line_end, width = _dialect(path, title)
-    schema = {str(i): pl.String for i in range(width + 2)}  # the spare columns show a line that is too long
+    """Every cell as text. The header, and with it the separator, is whatever gives the most known column names."""
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+        top = list(islice(file, _TITLE_LINES))
+        line_end = "\r" if getattr(file, "newlines", None) == "\r" else "\n"
+    known = {plain(name) for names in (expected, *USUAL.values()) for name in names}
+    headers = [
+        (at, separator, [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))])
+        for at, line in enumerate(top, 1)
+        for separator in ",;\t|"
+    ]
+    at, separator, names = max(headers, key=lambda h: (len(known & set(map(plain, h[2]))), sum(map(bool, h[2])) > 1))
+    while names and not names[-1]:
+        names.pop()
+
+    schema = {str(i): pl.String for i in range(len(names) + 2)}  # the spare columns show a line that is too long
     cells = pl.scan_csv(
         path,
         has_header=False,
+        skip_lines=at,
         separator=separator,
         eol_char=line_end,
         schema=schema,
         missing_columns="insert",
         truncate_ragged_lines=True,
+        raise_if_empty=False,
         glob=False,
     )
-    filled = pl.col(list(schema)).str.strip_chars() != ""
-    frame = cells.select(pl.when(filled).then(pl.col(list(schema))).name.keep()).with_row_index("line", 1)
-    rows = frame.filter(pl.any_horizontal(filled)).collect()
-    if rows.is_empty():
-        raise ScoutError(f"{title} is empty")
-
-    known = {plain(name) for names in (expected, *USUAL.values()) for name in names}
-    top = [[re.sub(r'^\s*"?|"?\s*$', "", cell or "") for cell in row[1:]] for row in rows.head(_TITLE_LINES).rows()]
-    at = max(range(len(top)), key=lambda i: len({plain(cell) for cell in top[i]} & known))
-    names = top[at][: max(i for i, name in enumerate(top[at]) if name or not i) + 1]
-    body = rows.slice(at + 1)
-    table = Table(title, names, lambda i: body[str(i)], body.height, body["line"].to_numpy(), separator == ";")
-    if len(
-        long := body.filter(pl.any_horizontal(False, *(pl.col(c).is_not_null() for c in list(schema)[len(names) :])))
-    ):
+    cells = cells.select(pl.when(pl.all().str.contains(r"\S")).then(pl.all()).name.keep())
+    rows = cells.with_row_index("line", at + 1).filter(pl.any_horizontal(pl.exclude("line").is_not_null())).collect()
+    if len(long := rows.filter(pl.any_horizontal(pl.nth(-2, -1).is_not_null()))):
         raise ScoutError(
             f"{title}, line {long['line'][0]}: it has more cells than the header has names; "
             f"put quotes around a value that holds {separator!r}"
         )
-    if at:
-        table.notes.append(f"The header is on line {rows['line'][at]}: what stands above it was taken as a title.")
-    return table
-
-
-def _dialect(path: Path, title: str) -> tuple[str, str, int]:
-    """The separator, the line end and the width. DuckDB only sniffs: its reader can skip lines without a word."""
-    import duckdb
-
-    query = """SELECT Delimiter, NewLineDelimiter, len(Columns) FROM sniff_csv(?, quote = '"', escape = '"',
-        comment = '', all_varchar = true, ignore_errors = true, strict_mode = false, sample_size = 500)"""
-    try:
-        with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as connection:
-            separator, line_end, width = connection.execute(query, [glob.escape(str(path))]).fetchall()[0]
-    except (duckdb.Error, UnicodeError) as error:
-        raise ScoutError(f"{title} cannot be read as CSV: it needs a header, separated cells and UTF-8 text") from error
-    return separator, "\r" if line_end == r"\r" else "\n", width
+    notes = [f"The header is on line {at}: what stands above it was taken as a title."] * (at > 1)
+    return Table(title, names, lambda i: rows[str(i)], rows.height, rows["line"].to_numpy(), separator == ";", notes)
