@@ -16,7 +16,7 @@ from scoutrl.api.earlier import as_dataset, joined, seeded_recorder
 from scoutrl.api.naming import method_from
 from scoutrl.api.resuming import catch_up
 from scoutrl.api.run import Limits, Progress, Run
-from scoutrl.api.sources import describe, digest, open_source
+from scoutrl.api.sources import describe, fingerprints, open_source
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.progress import Bar
@@ -92,14 +92,8 @@ def explore(
         seed = whole_number("seed", seed, 0)
         opening = (source, seed, horizon, state, n_states, env_args)
         player, settings = open_source(stack, *opening)
-        settings |= {
-            "horizon": player.blank.horizon,
-            "method": describe(explorer),
-            "seed": seed,
-            "budget": limits.episodes if explorer.needs_budget else None,
-            "tasks": None if tasks is None else f"{tasks!r} {digest(' '.join(tasks.names).encode())}",
-            "earlier_data": None if earlier is None else f"{earlier.episodes} episodes {digest(*earlier.record)}",
-        }
+        settings |= {"horizon": player.blank.horizon, "seed": seed}
+        settings |= fingerprints(explorer, limits.episodes, tasks, earlier)
         if file is not None:
             file.require_same(settings)
         name = describe(source) if callable(source) or isinstance(source, str) else settings["environment"]

@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 
 from scoutrl import envs
+from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.mdp import MDP
+from scoutrl.core.tasks.base import Tasks
 from scoutrl.envs.simulator import Simulator
 from scoutrl.envs.source import Source
+from scoutrl.exploration.explorer import Explorer
 from scoutrl.io.importing import import_object
 
 
@@ -82,6 +85,18 @@ def describe(thing: Any, arguments: Mapping[str, Any] | None = None) -> str:
         arguments = {k: v for k, v in getattr(thing, "__dict__", {}).items() if k[0] != "_" and isinstance(v, plain)}
     settings = f"({', '.join(f'{key}={value!r}' for key, value in sorted(arguments.items()))})" if arguments else ""
     return re.sub(r" at 0x\w+", "", name + settings)
+
+
+def fingerprints(
+    explorer: Explorer, episodes: int | None, tasks: Tasks | None, earlier: Dataset | None
+) -> dict[str, Any]:
+    """What steers a run, beside its source and seed."""
+    return {
+        "method": describe(explorer),
+        "budget": episodes if explorer.needs_budget else None,
+        "tasks": None if tasks is None else f"{tasks!r} {digest(' '.join(tasks.names).encode())}",
+        "earlier_data": None if earlier is None else f"{earlier.episodes} episodes {digest(*earlier.record)}",
+    }
 
 
 def digest(*arrays: Any) -> str:

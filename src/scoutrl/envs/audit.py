@@ -13,14 +13,7 @@ _CHANCE = 1e-6  # of taking terminations that merely coincide for a clock
 
 def audited(data: Dataset, declared_states: int | None, first: int) -> Dataset:
     """The simulator's own episodes begin with number `first`."""
-    notes, ranges = [], dict(data.reward_ranges)
-    for (name, ends), paid in zip(data.reward_ranges.items(), data.record.rewards.T, strict=True):
-        if ends is not None and paid.size and not ends[0] <= paid.min() <= paid.max() <= ends[1]:
-            ranges[name] = None
-            notes.append(
-                f"{name} was declared to lie in [{ends[0]:g}, {ends[1]:g}] and spans [{paid.min():g}, {paid.max():g}]: "
-                "the declared range is not used."
-            )
+    data, notes = without_false_ranges(data), []
     if declared_states is not None and data.n_states > declared_states:
         notes.append(
             f"State {data.states[declared_states]!r} is past the {declared_states:,} declared: none are assumed."
@@ -33,7 +26,19 @@ def audited(data: Dataset, declared_states: int | None, first: int) -> Dataset:
             f"Episodes were cut off after {cut.max():,} steps, before the horizon of {data.horizon:,}. "
             "Being cut off is not termination: later steps are taken to follow the same dynamics."
         )
-    return _without_clock(replace(data, reward_ranges=ranges, notes=(*data.notes, *notes)), own)
+    return _without_clock(replace(data, notes=(*data.notes, *notes)), own)
+
+
+def without_false_ranges(data: Dataset) -> Dataset:
+    notes, ranges = [], dict(data.reward_ranges)
+    for (name, ends), paid in zip(data.reward_ranges.items(), data.record.rewards.T, strict=True):
+        if ends is not None and paid.size and not ends[0] <= paid.min() <= paid.max() <= ends[1]:
+            ranges[name] = None
+            notes.append(
+                f"{name} was declared to lie in [{ends[0]:g}, {ends[1]:g}] and spans [{paid.min():g}, {paid.max():g}]: "
+                "the declared range is not used."
+            )
+    return replace(data, reward_ranges=ranges, notes=(*data.notes, *notes))
 
 
 def as_played(data: Dataset, first: int) -> Dataset:

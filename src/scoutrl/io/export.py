@@ -1,6 +1,6 @@
 """Policies as CSV, in the user's labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,18 +15,23 @@ from scoutrl.io.store import protect_dataset
 
 
 def export_policies(solution: Solution, path: AnyPath) -> None:
+    write_policies(dict(zip(solution.names, solution.policies, strict=True)), path)
+
+
+def write_policies(named: Mapping[str, Policy | Mixture], path: AnyPath) -> None:
     """One row per task, step and state: the `action`, and whether it is a `fallback` that rests on no data.
 
     Stochastic policies add `probability`, with a row per possible action. Mixtures add `first_member` and
     `last_member`: the members, counted from 0, for which the row holds.
     """
     protect_dataset(path)
-    space = solution.policy(0).space
-    tasks, states, actions = (_cells(labels) for labels in (solution.names, space.states, space.actions))
-    extra = ["probability"] * any(isinstance(policy, Policy) and policy.stochastic for policy in solution.policies)
-    extra += ["first_member", "last_member"] * any(isinstance(policy, Mixture) for policy in solution.policies)
+    policies = list(named.values())
+    space = policies[0].space
+    tasks, states, actions = (_cells(labels) for labels in (named, space.states, space.actions))
+    extra = ["probability"] * any(isinstance(policy, Policy) and policy.stochastic for policy in policies)
+    extra += ["first_member", "last_member"] * any(isinstance(policy, Mixture) for policy in policies)
     with replacing(path) as file:
-        for i, policy in enumerate(solution.policies):
+        for i, policy in enumerate(policies):
             rows = _mixture_rows(policy) if isinstance(policy, Mixture) else _policy_rows(policy)
             step, state = np.divmod(rows["cell"], policy.n_states)
             frame = pl.DataFrame(
