@@ -48,7 +48,7 @@ def _chart(chance: np.ndarray, least: np.ndarray, marked: list[Any]) -> str:
         xscale="log", xlim=(min(chance[shown].min() / 1.5, 0.08), 1.15), xlabel="best chance of being there at one step"
     )
     ax.set_yscale("symlog", linthresh=1, linscale=0.5)
-    ax.set(ylim=(0, max(12, 1.5 * least.max())), ylabel="tries of its least tried action")
+    ax.set(ylim=(least.min() // 10, max(12, 1.5 * least.max())), ylabel="tries of its least tried action")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
         axis.set_minor_formatter(NullFormatter())

@@ -63,8 +63,9 @@ def maps(solution: Solution, model: Model | None) -> dict[str, Any] | None:
     grid, found = Grid(space, space.layout), dict[str, Any](visits=None, followed=model is not None)
     if model is not None and model.counts is not None:
         visits = model.counts.visits.sum(axis=(0, 2))
-        heat = np.where(visits > 0, np.log(visits.clip(1)) / np.log(max(visits.max(), 2)), np.nan)
-        found["visits"] = grid.picture("Visits in the data", heat, _DATA_SHADES) | {"most": int(visits.max())}
+        least, most = int(visits[visits > 0].min(initial=visits.max())), int(visits.max())
+        heat = np.log(np.where(visits > 0, visits, np.nan) / max(least, 1)) / np.log(max(most / max(least, 1), 2))
+        found["visits"] = grid.picture("Visits in the data", heat, _DATA_SHADES) | {"least": least, "most": most}
     chosen = spread(len(solution), _MOST_POLICIES if grid.marks.size <= MOST_DRAWN else 2)
     found["policies"] = [
         _policy_map(grid, solution, i, model) for i in chosen if isinstance(solution.policy(i), Policy)

@@ -11,7 +11,7 @@ from scoutrl.core.errors import ScoutError
 from scoutrl.core.solution import Solution
 from scoutrl.core.tasks.reach import ReachTasks
 from scoutrl.report.rendering import chart_uri, label, new_chart
-from scoutrl.report.task_rows import spread
+from scoutrl.report.task_rows import decimals_for, spread
 
 
 def objectives(solution: Solution, large: bool, policies: Any) -> dict[str, Any] | None:
@@ -28,6 +28,7 @@ def objectives(solution: Solution, large: bool, policies: Any) -> dict[str, Any]
     pairs = [] if large or isinstance(solution.tasks, ReachTasks) else combinations(chosen[:3], 2)
     return {
         "tasks": [solution.names[i] for i in chosen],
+        "decimals": decimals_for(solution)[chosen].tolist(),
         "rows": [(name, cells[i * len(chosen) : (i + 1) * len(chosen)]) for i, name in enumerate(names)],
         "curves": [curve for pair in pairs if (curve := _curve(solution, pair, logged))],
     }

@@ -2,7 +2,9 @@
 
 import base64
 import io
+import math
 import warnings
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -37,11 +39,19 @@ def label(value: object, longest: int = _LONGEST_LABEL) -> str:
     return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-(longest // 2) + 1 :]}"
 
 
+def fixed(value: float | None, decimals: int, way: str = "nearest") -> str:
+    """With so many decimals, so that a column lines up. A bound is rounded "up" or "down"."""
+    if value is None or not math.isfinite(value) or not 0 <= decimals <= 8 or abs(value) > 1e12:
+        return cell(value, {"up": "value_high", "down": "value_low"}.get(way, ""))
+    rounding = {"up": ROUND_CEILING, "down": ROUND_FLOOR, "nearest": ROUND_HALF_EVEN}[way]
+    return f"{Decimal(repr(value)).quantize(Decimal(10) ** -decimals, rounding):z,f}"
+
+
 def new_chart() -> "Axes":
     """Sized so that its text can be read on a phone."""
     from matplotlib.figure import Figure
 
-    ax = Figure(figsize=(4.4, 3.2), layout="constrained").add_subplot()
+    ax = Figure(figsize=(3.9, 2.9), layout="constrained").add_subplot()
     ax.grid(color="0.5", alpha=0.2, lw=0.6)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
@@ -67,9 +77,7 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.PackageLoader("scoutrl.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
-    templates.filters |= {"cell": cell, "label": label, "text": printable}
+    templates.filters |= {"cell": cell, "fixed": fixed, "label": label, "text": printable}
     templates.globals["version"] = __version__
     return templates

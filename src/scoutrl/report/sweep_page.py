@@ -1,6 +1,7 @@
 """A sweep as one HTML page."""
 
 import math
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -20,6 +21,7 @@ def write_sweep_report(sweep: "Sweep", path: AnyPath) -> None:
     table, styles, parts = sweep.table, line_styles(sweep), panels(sweep)
     shown = dict(list(parts.items())[:_MOST_PANELS])
     columns = measured(sweep, ["true_gap", "gap_bound"])
+    races = [race for column in measured(sweep, ["relative_gap", "gap_bound"]) for race in _races(shown, styles, column)]
     write_page(
         path,
         "sweep.html",
@@ -28,12 +30,8 @@ def write_sweep_report(sweep: "Sweep", path: AnyPath) -> None:
         columns=[MEANINGS[column] for column in columns],
         charts={title: _chart(part, columns, styles) for title, part in shown.items() if measured(part, columns)},
         left_out=len(parts) - len(shown),
-        races=[
-            race
-            for column in ("relative_gap", "gap_bound")
-            if sweep.has(column)
-            for race in _races(shown, styles, column)
-        ],
+        races=races,
+        leader=_leader(races[0]["rows"], styles) if races and len(styles) > 1 else None,
         standings=standings(sweep),
         remarks=remarks(sweep),
         failures=sweep.failures,
@@ -67,6 +65,16 @@ def _races(parts: dict[str, "Sweep"], styles: Styles, column: str) -> list[dict[
                 rows.append({"title": title, "epsilon": epsilon, "best": best, "cells": [cells.get(k) for k in styles]})
         races.append({"level": level, "rows": rows})
     return races
+
+
+def _leader(rows: list[dict[str, Any]], styles: Styles) -> dict[str, Any] | None:
+    """The line that is alone in needing the fewest episodes in most rows, if there is one."""
+    wins: Counter[str] = Counter()
+    for row in rows:
+        firsts = [one for one in row["cells"] if one and not one["capped"] and one["episodes"] == row["best"]]
+        if len(firsts) == 1:
+            wins[styles[firsts[0]["method"], firsts[0]["planner"]]["label"]] += 1
+    return next(({"name": name, "wins": n, "of": len(rows)} for name, n in wins.items() if 2 * n > len(rows)), None)
 
 
 def _within_reach(part: "Sweep", column: str) -> float:

@@ -17,8 +17,10 @@ def task_rows(solution: Solution, most: int) -> dict[str, Any]:
         left, right = np.full_like(left, left.min()), np.full_like(right, right.max())
     places = (100 * (np.stack([low, solution.value, high]) - left) / np.maximum(right - left, 1e-300)).round(1)
     numbers = {"value": solution.value, **bounds._asdict()}
+    decimals = decimals_for(solution).tolist()
     rows = [
-        {"name": solution.names[i], "bar": places[:, i].tolist(), **{n: float(v[i]) for n, v in numbers.items()}}
+        {"name": solution.names[i], "bar": places[:, i].tolist(), "decimals": decimals[i]}
+        | {name: float(values[i]) for name, values in numbers.items()}
         for i in np.sort(by_gap(solution)[:most])
     ]
     return {
@@ -27,6 +29,13 @@ def task_rows(solution: Solution, most: int) -> dict[str, Any]:
         "scale": (float(left[0]), float(right[0])) if shared else None,
         "filled": [name for name, values in numbers.items() if not np.isnan(values).all()],
     }
+
+
+def decimals_for(solution: Solution) -> np.ndarray:
+    """Per task, for about four digits. Values that could all be probabilities get the same number."""
+    sizes = np.fmax.reduce(np.abs([solution.value, solution.bounds.value_low, solution.bounds.value_high]))
+    sizes = np.where((sizes == 0) | (0.1 <= sizes.max() <= 1 + 1e-9), 1, sizes)
+    return (3 - np.floor(np.log10(sizes))).clip(0).astype(int)
 
 
 def by_gap(solution: Solution) -> np.ndarray:
