@@ -21,7 +21,9 @@ def write_sweep_report(sweep: "Sweep", path: AnyPath) -> None:
     table, styles, parts = sweep.table, line_styles(sweep), panels(sweep)
     shown = dict(list(parts.items())[:_MOST_PANELS])
     columns = measured(sweep, ["true_gap", "gap_bound"])
-    races = [race for column in measured(sweep, ["relative_gap", "gap_bound"]) for race in _races(shown, styles, column)]
+    races = [
+        race for column in measured(sweep, ["relative_gap", "gap_bound"]) for race in _races(shown, styles, column)
+    ]
     write_page(
         path,
         "sweep.html",
