@@ -31,7 +31,8 @@ def empty_cells(count: int, where: str):
         from distributed import Client
 
         http = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-        options["scheduler"] = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=http)
+        local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": http}
+        options["scheduler"] = Client(n_workers=2, threads_per_worker=1, **local)
     grid = sr.envs.slippery_grid()
 
     def nothing(model, seed):
@@ -69,7 +70,11 @@ CASES = [
     two_workers("small: 8 cells", 2, None),
     two_workers("large: 80 cells", 20, 1.8),
     *(
-        Case(f"Sweep overhead, {name}", "small: 1,000 empty cells", Side(empty_cells, {"count": 1000, "where": where}, 1000))
+        Case(
+            f"Sweep overhead, {name}",
+            "small: 1,000 empty cells",
+            Side(empty_cells, {"count": 1000, "where": where}, 1000),
+        )
         for where, name in (("here", "in process"), ("pool", "pool"), ("dask", "Dask"))
     ),
     Case("scoutrl sweep, every cell stored", "small: 20 cells", Side(stored_sweep)),

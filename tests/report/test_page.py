@@ -14,7 +14,13 @@ from scoutrl.report.coverage import coverage
 from scoutrl.report.maps import maps
 from scoutrl.report.rendering import fixed
 
-ODD = ["<script>window.ran = 1</script>", "$x^$", "=1+1", '"><img src=x onerror="window.ran = 1">', "{{ 7 }} 状态" + "y" * 80]
+ODD = [
+    "<script>window.ran = 1</script>",
+    "$x^$",
+    "=1+1",
+    '"><img src=x onerror="window.ran = 1">',
+    "{{ 7 }} 状态" + "y" * 80,
+]
 SECTIONS = ["tasks", "maps", "objectives", "coverage", "next", "assumptions"]
 
 
