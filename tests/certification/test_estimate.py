@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
+from support.handmade import dataset
 from support.textbook import random_model, textbook_value
 
 import scoutrl as sr
@@ -10,20 +11,8 @@ from scoutrl.certification import estimate
 from scoutrl.certification.estimate import estimate_gaps
 from scoutrl.certification.posterior import Posterior, concentration
 from scoutrl.core.counts import Counts
-from scoutrl.core.episodes import MISSING, Episodes
-from scoutrl.core.labels import Labels
-from scoutrl.core.space import Space
+from scoutrl.core.episodes import MISSING
 from scoutrl.core.threads import one_thread
-
-
-def dataset(episodes, n_states, n_actions=2, horizon=1, declared=True, reward_range=None):
-    """Episodes are lists of (state, action, next state, terminated, reward)."""
-    state, action, arrival, ended, reward = zip(*(step for episode in episodes for step in episode), strict=True)
-    offsets = np.cumsum([0, *map(len, episodes)])
-    record = Episodes(offsets, *np.int32([state, action, arrival]), np.array(ended, bool), np.float64(reward)[:, None])
-    available = np.ones((n_states, n_actions), bool)
-    space = Space(Labels(n_states), Labels(n_actions, "action"), available, horizon, n_states if declared else None)
-    return sr.Dataset(space, record, {"reward": reward_range})
 
 
 def always(action, data):

@@ -3,11 +3,12 @@
 A row seen n_1, ..., n_k times on its edges gives them, and all that it has not shown, the probabilities
 Dirichlet(n_1, ..., n_k, alpha). The unshown part is spread over about alpha + 1 surprises. Each one copies
 
-    an edge of the same state, with probability m / (m + gamma), where the state has m edges;
+    an edge of the same state, as often as rare outcomes have so far been shared by a state's actions or, for an
+    untried action, with probability m / (m + gamma), where the state has m edges;
     otherwise any edge, or with probability beta / (beta + M) a move to a state never seen.
 
-M counts the distinct (state, outcome) pairs. The concentrations alpha, gamma and beta are fitted to the data, so
-rows that have always been deterministic stay so, and surprises are local only where they have been so far.
+M counts the distinct (state, outcome) pairs. The concentrations alpha, gamma and beta are fitted to the data, so a
+system that has always been deterministic is taken to stay so.
 One extra state, the last, stands for every state never seen. Its first action stays there for as long as episodes
 usually last, and its others are untried.
 """
@@ -45,7 +46,7 @@ class Posterior:
     def __init__(self, counts: Counts) -> None:
         self.counts, (layers, n_states, n_actions) = counts, counts.shape
         layer, state, action, arrival = counts.empirical.edges()
-        ends = counts.rows.outcome >= n_states
+        ends, count = counts.rows.outcome >= n_states, counts.rows.weight
         live = counts.seen.any(axis=0) | (counts.empirical.start > 0)
         live[arrival[~ends]] = True
         self.kept = np.union1d(np.flatnonzero(live), arrival)
@@ -60,23 +61,24 @@ class Posterior:
         lost_layer, lost_state, lost_action = np.unravel_index(self.lost, counts.shape)
         place = (np.r_[layer, lost_layer], self.index[np.r_[state, lost_state]], np.r_[action, lost_action])
         self.edge_row = np.ravel_multi_index(place, self.allowed.shape)
-        self.edge_count = np.r_[counts.rows.weight, counts.missing[self.lost]]
+        self.edge_count = np.r_[count, counts.missing[self.lost]]
         self.outcome = self.index[arrival] + size * ends
-        self.survival = 1 - counts.rows.weight[ends].sum() / max(counts.rows.weight.sum(), 1)
+        self.survival = 1 - count[ends].sum() / count.sum()
 
-        shown = np.bincount(self.edge_row[: len(state)], counts.rows.weight, self.allowed.size)
-        self.alpha = concentration(shown, len(state))
+        self._shown = np.bincount(self.edge_row[: len(state)], count, self.allowed.size)
+        self.alpha = concentration(self._shown, len(state))
         usable = self.allowed & np.r_[live[self.kept], True][:, None]
         usable[:, -1, 0] = False
         self._open = np.flatnonzero(usable)
-        self._blank = shown[self._open] == 0
 
         self._by_state = np.argsort(state, kind="stable")
         self._degree = np.bincount(self.index[state], minlength=size)
-        n_pairs = len(np.unique(state * (2 * size) + self.outcome))
+        _, pair, sharers = np.unique(state * (2 * size) + self.outcome, return_inverse=True, return_counts=True)
+        n_pairs, rarity = len(sharers), (2 * count <= self._shown[self.edge_row[: len(state)]]) / count
+        self.locality = (rarity @ (sharers[pair] > 1) + 0.5) / (rarity.sum() + 1)
         self.gamma = concentration(self._degree, n_pairs)
         beta = concentration(np.array([n_pairs]), len(np.unique(arrival)))
-        all_seen = counts.space.declared_states == len(self.kept) and len(state) > 0
+        all_seen = counts.space.declared_states == len(self.kept)
         self.discovery = 0.0 if all_seen else beta / (beta + n_pairs)
         self._seed = zlib.crc32(self.edge_count.tobytes())  # so that no one set of lucky draws serves every run
 
@@ -95,7 +97,8 @@ class Posterior:
         # A share of the steps with no outcome ended their episodes, and the others went on like the rest of their row.
         lost = np.bincount(row[is_lost], weight[is_lost], n_rows)
         row, source, weight = row[~is_lost], source[~is_lost], weight[~is_lost]
-        weight *= (1 - rng.beta(0.5, 0.5) * lost[row]) / np.bincount(row, weight, n_rows)[row]
+        ended = 0.0 if self.counts.data.missing_at_random else rng.beta(0.5, 0.5)
+        weight *= (1 - ended * lost[row]) / np.bincount(row, weight, n_rows)[row]
         stay = np.arange(1, len(self.allowed) + 1) * self.space.available.size - len(self.space.actions)
         outcome = np.r_[self.outcome, size - 1][np.r_[source, np.full_like(stay, -1)]]
         entries = (np.r_[weight, np.full(len(stay), self.survival)], (np.r_[row, stay], outcome))
@@ -104,7 +107,7 @@ class Posterior:
 
     def _surprises(self, rng: np.random.Generator, totals: Array) -> tuple[Ints, Ints, Floats]:
         """Each surprise's row, the edge that it copies (-1 for a move to a state never seen), and its weight."""
-        weight = np.where(self._blank, max(self.alpha, 1), rng.standard_gamma(self.alpha, len(self._open)))
+        weight = np.where(self._shown[self._open], rng.standard_gamma(self.alpha, len(self._open)), max(self.alpha, 1))
         matters = weight > _NEGLIGIBLE * totals[self._open]
         share = weight[matters] / (weight[matters] + totals[self._open[matters]])
         parts = np.minimum(1 + np.round(self.alpha * np.sqrt(share)), _MOST_SURPRISES).astype(np.int64)
@@ -112,7 +115,7 @@ class Posterior:
         state = row // len(self.space.actions) % len(self.space.states)
         degree, first = self._degree[state], (np.cumsum(self._degree) - self._degree)[state]
         local, new, pick = rng.random((3, len(row)))
-        is_local = local * (degree + self.gamma) < degree
+        is_local = local < np.where(self._shown[row] > 0, self.locality, degree / (degree + self.gamma))
         position = np.where(is_local, first + pick * degree, pick * len(self._by_state)).astype(np.int64)
         position[~is_local & (new < self.discovery)] = -1
         return row, np.r_[self._by_state, -1][position], weight
