@@ -85,7 +85,7 @@ def solve(
     if not (data.space.complete and counts.seen.all()):
         solution.notes += (FALLBACK,)
     if certify:
-        solution.assumptions = assumptions(counts, tasks)
+        solution.certifier, solution.assumptions = certifier, assumptions(counts, tasks)
         solution.bounds, solution.withheld = _proved_bounds(certifier, tasks, solution)
         solution.value = np.fmin(np.fmax(solution.value, solution.bounds.value_low), solution.bounds.value_high)
     return solution

@@ -71,8 +71,8 @@ def bound_block(
         aligned_zeros(n_slots, size),
     )
     trace = trace or Trace(np.empty((0,) * 5), np.empty((0,) * 4))
-    task = (rewards, np.ascontiguousarray(table), float(discount), own_value)
-    _recur(balls, counts.space.available, counts.seen, task, scratch, trace, width(size))
+    task = (rewards, float(discount), own_value)
+    _recur(balls, counts.space.available, counts.seen, np.ascontiguousarray(table), task, scratch, trace, width(size))
     return scratch.q[:3, 0]
 
 
@@ -104,12 +104,13 @@ def _recur(
     balls: Balls,
     available: Flags,
     seen: Flags,
-    task: tuple[Rewards, Array, float, bool],
+    table: Array,
+    task: tuple[Rewards, float, bool],
     scratch: _Scratch,
     trace: Trace,
     lanes: Width,
 ) -> None:
-    rewards, table, discount, own_value = task
+    rewards, discount, own_value = task
     now, after, top, q, chance, taken, sure = scratch
     (indptr, outcome, _), (n_states, n_actions) = balls.centre, available.shape
     zero, nothing = splat(0.0, lanes), rewards.edge[0, 0, :0]
