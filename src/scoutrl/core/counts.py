@@ -7,13 +7,17 @@ import numpy as np
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import require_memory
-from scoutrl.core.model import Model
+from scoutrl.core.model import Model, Rows
 from scoutrl.core.space import InSpace
 from scoutrl.core.tally import Tally
 
 
 class Counts(InSpace):
     """A data set's counts, in the rows of `Model`. `tally` is a finished count of the same data, if there is one."""
+
+    visits: Floats  # [layers, S, A], the steps whose outcome is missing included
+    missing: Ints  # [rows]
+    starts: Ints  # [S]: the number of episodes that began in each state
 
     def __init__(self, data: Dataset, per_step: bool = False, tally: Tally | None = None) -> None:
         self.data, self.space, self.per_step = data, data.space, per_step
@@ -24,23 +28,13 @@ class Counts(InSpace):
         if tally is None:
             tally = Tally(data.n_actions, self.layers, per_step)
             tally.add(data.record)
-        self.rows, self.missing = tally.rows(data.n_states)
-
-    @cached_property
-    def visits(self) -> Floats:
-        """[layers, S, A], the steps whose outcome is missing included."""
-        return (self.rows.sums(self.rows.weight) + self.missing).reshape(self.shape)
+        self.rows, visits, self.missing, self.starts = tally.totals(data.n_states)
+        self.visits = visits.reshape(self.shape)
 
     @cached_property
     def seen(self) -> Flags:
         """[layers, S]: whether any action was taken there."""
         return np.asarray(self.visits.any(axis=2))
-
-    @cached_property
-    def starts(self) -> Ints:
-        """[S]: the number of episodes that began in each state."""
-        record = self.data.record
-        return np.bincount(record.state[record.offsets[:-1]], minlength=self.n_states)
 
     @cached_property
     def transition_rows(self) -> Ints:
@@ -56,5 +50,6 @@ class Counts(InSpace):
     def empirical(self) -> Model:
         """The observed frequencies, edge for edge as in `rows`. The row of an untried action is empty."""
         start = self.starts / max(1, self.data.episodes) if self.data.start is None else self.data.start
-        allowed = np.tile(self.space.available, (self.layers, 1, 1))
-        return Model(self.space, self.rows.normalised(), start, allowed, self)
+        totals = (self.visits.ravel() - self.missing).repeat(self.rows.indptr[1:] - self.rows.indptr[:-1])
+        rows = Rows(self.rows.indptr, self.rows.outcome, self.rows.weight / totals)
+        return Model(self.space, rows, start, self.space.available[None].repeat(self.layers, axis=0), self)

@@ -4,47 +4,53 @@ import math
 
 import numpy as np
 
-from scoutrl.core.arrays import Ints
+from scoutrl.core.arrays import Floats, Ints
 from scoutrl.core.episodes import MISSING, Episodes
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.jit import kernel
 from scoutrl.core.model import Rows
+
+Shape = tuple[bool, int, int, int]  # per step, layers, radix, actions
 
 
 class Tally:
     """A hash table from (layer, state, action, outcome) to its count. States may keep appearing."""
 
     def __init__(self, n_actions: int, layers: int, per_step: bool) -> None:
-        self.n_actions, self.layers, self.per_step = n_actions, layers, per_step
+        self.n_actions, self.layers = n_actions, layers
         self._radix = math.isqrt(2**61 // (layers * n_actions))  # above every state index
+        self._shape = (per_step, layers, self._radix, n_actions)
         self._table = np.zeros((4096, 2), np.int64)  # key and count; a count of 0 marks a free slot
         self._used = 0
+        self._starts = np.zeros(0, np.int64)
 
     def add(self, episodes: Episodes) -> None:
         """Count the episodes' steps. Per step, those past the horizon have no layer and are left out."""
-        shape, done = (self.per_step, self.layers, self._radix, self.n_actions), 0
-        longest = int(np.diff(episodes.offsets).max(initial=0))
+        done = 0
         while done < episodes.size:
-            if 2 * (self._used + longest) > len(self._table):
+            done, self._used = _count(self._table, self._used, episodes, done, self._shape)
+            if done < episodes.size:
                 self._grow()
-            done, self._used = _count(self._table, self._used, episodes, done, shape)
+        starts = np.bincount(episodes.state[episodes.offsets[:-1]], minlength=len(self._starts))
+        starts[: len(self._starts)] += self._starts
+        self._starts = starts
 
-    def rows(self, n_states: int) -> tuple[Rows, Ints]:
-        """The counts, and for each row the number of steps whose outcome is missing."""
+    def totals(self, n_states: int) -> tuple[Rows, Floats, Ints, Ints]:
+        """The counts; each row's steps, and those of them whose outcome is missing; and each state's starts."""
         if n_states >= self._radix:
             raise ScoutError(f"{n_states:,} states are too many: the limit for this model is {self._radix - 1:,}")
-        entries = self._table[self._table[:, 1] > 0]
-        keys, counts = entries[np.argsort(entries[:, 0])].T
-        row, outcome = np.divmod(keys, 2 * self._radix + 1)
-        layer, pair = np.divmod(row, self._radix * self.n_actions)
-        row = layer * (n_states * self.n_actions) + pair
-        kind, arrival = np.divmod(outcome, self._radix)
-        known = kind < 2
-        missing = np.zeros(self.layers * n_states * self.n_actions, np.int64)
-        missing[row[~known]] = counts[~known]
-        indptr = np.zeros(len(missing) + 1, np.int64)
-        np.cumsum(np.bincount(row[known], minlength=len(missing)), out=indptr[1:])
-        return Rows(indptr, (kind * n_states + arrival)[known].astype(np.int32), counts[known] * 1.0), missing
+        slots = self._table[:, 1].nonzero()[0]
+        n_rows = self.layers * n_states * self.n_actions
+        rows = Rows(np.zeros(n_rows + 1, np.int64), np.empty(len(slots), np.int32), np.empty(len(slots)))
+        visits, missing, starts = np.zeros(n_rows), np.zeros(n_rows, np.int64), np.zeros(n_states, np.int64)
+        _unpack(self._table, slots[self._table[slots, 0].argsort()], self._shape, n_states, rows, visits, missing)
+        starts[: len(self._starts)] = self._starts
+        return (
+            Rows(rows.indptr, rows.outcome[: rows.indptr[-1]], rows.weight[: rows.indptr[-1]]),
+            visits,
+            missing,
+            starts,
+        )
 
     def _grow(self) -> None:
         old, self._table = self._table, np.zeros((4 * len(self._table), 2), np.int64)
@@ -71,9 +77,7 @@ def _rehash(old: Ints, new: Ints) -> None:
 
 
 @kernel
-def _count(
-    table: Ints, used: int, episodes: Episodes, first: int, shape: tuple[bool, int, int, int]
-) -> tuple[int, int]:
+def _count(table: Ints, used: int, episodes: Episodes, first: int, shape: Shape) -> tuple[int, int]:
     """Count from episode `first` until the table could pass half full. Returns the next episode and the slots used."""
     per_step, layers, radix, n_actions = shape
     for k in range(first, len(episodes.offsets) - 1):
@@ -87,3 +91,23 @@ def _count(
             row = (h * per_step * radix + episodes.state[t]) * n_actions + episodes.action[t]
             used += _put(table, row * (2 * radix + 1) + outcome, 1)
     return len(episodes.offsets) - 1, used
+
+
+@kernel
+def _unpack(table: Ints, slots: Ints, shape: Shape, n_states: int, rows: Rows, visits: Floats, missing: Ints) -> None:
+    """Turn the keys, in ascending order, into rows."""
+    _, _, radix, n_actions = shape
+    edge = 0
+    for slot in slots:
+        row, outcome = divmod(table[slot, 0], 2 * radix + 1)
+        row = row // (radix * n_actions) * n_states * n_actions + row % (radix * n_actions)
+        visits[row] += table[slot, 1]
+        if outcome == 2 * radix:
+            missing[row] = table[slot, 1]
+        else:
+            rows.outcome[edge] = outcome if outcome < radix else outcome - radix + n_states
+            rows.weight[edge] = table[slot, 1]
+            edge += 1
+            rows.indptr[row + 1] = edge
+    for row in range(len(visits)):
+        rows.indptr[row + 1] = max(rows.indptr[row + 1], rows.indptr[row])

@@ -49,7 +49,7 @@ def induct(
         for h in reversed(range(horizon)):
             np.matmul(model.dense[h % model.layers], values[(h + 1) % len(values)], out=expected)
             _back_up(problem, expected, chances, values, actions, h, h + 1)
-    starts = np.flatnonzero(model.start)
+    starts = model.start.nonzero()[0]
     return Induction(np.einsum("s,sb->b", model.start[starts], values[0, starts]), actions, values)
 
 
