@@ -13,7 +13,7 @@ from scoutrl.core.counts import Counts
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.envs.models import double_chain
 from scoutrl.experiments.cells import Cell, Rows
-from scoutrl.experiments.claims.claim import ZHANG, Claim, Finding, curve, exponent
+from scoutrl.experiments.claims.claim import ZHANG, Claim, Finding, curve, exponent, means
 from scoutrl.experiments.claims.settings import (
     CHAIN,
     PROVABLE,
@@ -55,7 +55,9 @@ def judge_gap(table: pl.DataFrame, axes: "Axes") -> Finding:
         parts.append(f"c = {c:g}: gap {points['gap'][-1]:.2g}, falling as K^{rate:.2f}")
     curve(axes, table, "episodes", "bound", "Theorem 1, constant 1", color="black", linestyle="--", marker="")
     axes.set(xscale="log", yscale="log", xlabel="episodes K", ylabel="worst task's gap")
-    return Finding(f"At K = {points['episodes'][-1]:,}, {'; '.join(parts)}.", any(passes.values()), tuning(passes))
+    slow = means(table.filter(c=PROVABLE), "episodes", "gap").filter(pl.col("gap") > pl.first("gap") / 2)["episodes"]
+    caveat = tuning(passes) or f"At the provable c = 1 the gap has not yet halved at K = {slow[-1]:,}."
+    return Finding(f"At K = {points['episodes'][-1]:,}, {'; '.join(parts)}.", any(passes.values()), caveat)
 
 
 def episodes_against_tasks(sizes: list[int], seed: int) -> Rows:
@@ -75,12 +77,13 @@ def judge_tasks(table: pl.DataFrame, axes: "Axes") -> Finding:
     ours = curve(axes, table, "tasks", "UCBZero", "one UCBZero run")
     theirs = curve(axes, table, "tasks", "UCB-H", "a UCB-H run per task")
     axes.set(xscale="log", yscale="log", xlabel="tasks N", ylabel=f"episodes until every gap is within {EPSILON}")
+    growth = ours["UCBZero"].to_numpy() / ours["UCBZero"][0]
     rates = exponent(ours["tasks"], ours["UCBZero"]), exponent(theirs["tasks"], theirs["UCB-H"])
     return Finding(
         f"From 1 task to {ours['tasks'][-1]}, UCBZero's episodes go "
         f"from {ours['UCBZero'][0]:,.0f} to {ours['UCBZero'][-1]:,.0f} (N^{rates[0]:.2f}), and UCB-H's "
         f"from {theirs['UCB-H'][0]:,.0f} to {theirs['UCB-H'][-1]:,.0f} (N^{rates[1]:.2f}).",
-        rates[0] < 0.25 and rates[1] > 0.75 and table["UCBZero"].is_finite().all(),
+        np.isfinite(growth).all() and (growth <= 1 + np.log(ours["tasks"].to_numpy())).all() and rates[1] > 0.9,
         "Run at a tuned c = 0.1.",
     )
 
@@ -159,10 +162,10 @@ CLAIMS = [
         ZHANG,
         "Theorem 1: episodes grow as log N, where a UCB-H run per task grows as N.",
         f"{CHAIN} with random known rewards. Each UCB-H run stops as soon as its own task allows. Shown if UCBZero's "
-        "episodes grow more slowly than N^0.25, and UCB-H's faster than N^0.75.",
+        "episodes grow by at most the factor 1 + log N, and UCB-H's faster than N^0.9.",
         lambda quick: [
-            Cell(episodes_against_tasks, {"sizes": [1, 4, 16] + [64, 256] * (not quick), "seed": seed})
-            for seed in range(2 if quick else 5)
+            Cell(episodes_against_tasks, {"sizes": [1, 4, 16] + [64] * (not quick), "seed": seed})
+            for seed in range(2 if quick else 8)
         ],
         judge_tasks,
     ),

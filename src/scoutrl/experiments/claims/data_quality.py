@@ -167,13 +167,13 @@ def judge_navigation(table: pl.DataFrame, axes: "Axes") -> Finding:
         curve(axes, runs[best], "total", "gap", f"{method}, bonus x {best:g}", color=f"C{i}", marker="", ls=":")
     axes.set(xscale="log", xlabel="episodes in all", ylabel="worst navigation gap")
     counts = [f"{k:,}" if k < math.inf else "more than were run" for k in (*provable.values(), *tuned.values())]
-    wins = provable["UCBZero"] < provable["EULER"], tuned["UCBZero"] < tuned["EULER"]
+    wins = 2 * provable["UCBZero"] < provable["EULER"], 2 * tuned["UCBZero"] < tuned["EULER"]
     return Finding(
         "Episodes for UCBZero and for EULER: {} and {} with provable constants; {} and {} with each one's best.".format(
             *counts
         ),
         any(wins),
-        {(False, True): "Only with tuned constants.", (True, False): "Not once both are tuned."}.get(wins, ""),
+        {(False, True): "Twice as good only with tuned constants.", (True, False): "Not once both are tuned."}.get(wins, ""),
     )
 
 
@@ -227,11 +227,11 @@ CLAIMS = [
         ZHANG,
         "Section 6.1: one UCBZero run learns to reach every step and state in fewer episodes than SH runs of EULER.",
         f"{CHAIN}, counted per step. The EULER runs are equally long, as in RF-RL-Explore, and both methods return the "
-        f"mixture of their policies. Shown if UCBZero's worst gap stays within {EPSILON} from fewer episodes on, with "
+        f"mixture of their policies. Shown if UCBZero's worst gap stays within {EPSILON} in half the episodes, with "
         "both at their provable constants or both at their best power of ten.",
         lambda quick: [
             Cell(navigation, {"method": method, "c": c, "episodes": episodes, "seed": seed})
-            for method, provable, tuned in [("UCBZero", 3 * 10**6, 10**5), ("EULER", 10**5, 5000)]
+            for method, provable, tuned in [("UCBZero", 15 * 10**5, 10**5), ("EULER", 60_000, 4000)]
             for c in (1.0, 0.1, 0.01, 0.001, 0.0001)
             for episodes in [(provable if c == PROVABLE else tuned) // (30 if quick else 1)]
             for seed in range(1 if quick or c == PROVABLE else 3)

@@ -53,7 +53,7 @@ def log_tasks(instance: str, count: int, seed: int) -> Rows:
         (mdp, tasks), allowed = hard_bandit(3, 0.2, count, seed), 0.09
     else:
         (mdp, tasks), allowed = parallel_bandits(2, 3, 2, 0.05, count, seed), 0.05
-    data, needed = explore(mdp, episodes=8000, method="uniform", seed=seed), np.ones(count)
+    data, needed = explore(mdp, episodes=12_000, method="uniform", seed=seed), np.ones(count)
     grid = np.geomspace(10, data.episodes, 30).round().astype(int).tolist()
     for k, following in zip(grid, [*grid[1:], math.nan], strict=True):
         solution = solve(data.head(k), tasks, planner="plugin", per_step=True, certify=False)
@@ -99,7 +99,7 @@ CLAIMS = [
         lambda quick: [
             Cell(log_tasks, {"instance": instance, "count": 64 if quick else 1024, "seed": seed})
             for instance in ("Theorem 5", "Theorem 10")
-            for seed in range(2 if quick else 8)
+            for seed in range(2 if quick else 6)
         ],
         judge_log_tasks,
     ),

@@ -80,12 +80,12 @@ def _chosen(names: list[str]) -> list[Claim]:
 def _judge(claim: Claim, table: pl.DataFrame, folder: Path) -> Finding:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(5.6, 3.4), layout="constrained")
+    figure = Figure(figsize=(6, 4), layout="constrained")
     axes = figure.subplots()
     finding = claim.judge(table, axes)
     axes.spines[["top", "right"]].set_visible(False)
     if axes.get_legend() is None and axes.get_legend_handles_labels()[0]:
-        axes.legend(fontsize="small", frameon=False)
+        figure.legend(loc="outside upper center", ncols=2, fontsize="small", frameon=False)
     figure.savefig(folder / "figures" / f"{claim.name}.png", dpi=90)
     return finding
 
