@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from scoutrl.core.dataset import Dataset
-from scoutrl.core.episodes import Episodes
+from scoutrl.core.episodes import MISSING, Episodes
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.labels import Labels
 from scoutrl.core.recorder import Recorder
@@ -51,7 +51,8 @@ def seeded_recorder(blank: Dataset, earlier: Dataset | None, environment: str) -
     if left_out := sorted(set(blank.reward_ranges) ^ set(earlier.reward_ranges)):
         notes.append(f"The earlier data and the source do not both have {', '.join(left_out)}, so it is left out.")
     blank = replace(blank, space=replace(blank.space, states=states, available=available), start=start)
-    recorder = Recorder(inherit(replace(blank, assumptions=(SAME_SYSTEM,), notes=tuple(notes)), earlier))
+    blank = replace(blank, missing_at_random=True, assumptions=(*blank.assumptions, SAME_SYSTEM), notes=tuple(notes))
+    recorder = Recorder(inherit(blank, earlier))
     recorder.extend(earlier, 0, earlier.episodes, masks=is_same and blank.per_step is None)
     return recorder
 
@@ -67,6 +68,8 @@ def inherit(data: Dataset, other: Dataset) -> Dataset:
         markov=data.markov and other.markov,
         ordered=data.ordered and other.ordered,
         has_episodes=data.has_episodes and other.has_episodes,
+        missing_at_random=data.missing_at_random
+        and (other.missing_at_random or MISSING not in other.record.next_state),
         **texts,
     )
 

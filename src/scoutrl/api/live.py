@@ -81,7 +81,14 @@ class Live:
         if seed is None:
             seed = secrets.randbits(32) if stored is None else stored.origin["seed"]
         origin = {"source": "live", **settings, "seed": whole_number("seed", seed, 0), "batches": []}
-        blank = Dataset(space, Episodes.empty(0, 0, len(ranges)), ranges, assumptions=(FAITHFUL,), origin=origin)
+        blank = Dataset(
+            space,
+            Episodes.empty(0, 0, len(ranges)),
+            ranges,
+            missing_at_random=True,
+            assumptions=(FAITHFUL,),
+            origin=origin,
+        )
         self._recorder = recorder = seeded_recorder(blank, self._earlier, "")
         recorder.see_masks(np.arange(recorder.n_states), self._masks(recorder.space().states))
         self._source = Handed(recorder.blank, self._masks)
@@ -89,7 +96,10 @@ class Live:
         if stored is not None:
             self._take(stored, recorder.size)
             origin["batches"] += stored.origin["batches"]
-        self._on_disk = None if stored is None else stored.episodes
+        elif out is not None:
+            with self._file() as file:
+                file.save(self.data, time.monotonic())
+        self._on_disk = recorder.size
 
     @property
     def data(self) -> Dataset:

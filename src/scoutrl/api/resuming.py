@@ -35,7 +35,7 @@ def catch_up(loop: Loop, file: "RunFile") -> None:
         if difference := first_difference(source, stored, telling_episodes(stored, first)):  # type: ignore[arg-type]
             raise file.refusal(
                 f"{difference}. The simulator or its state function has changed, or ignores the seed given to reset. "
-                "To build on these episodes all the same, begin a new run with --start-from (start_from=)"
+                "To build on these episodes all the same, begin a new run with start_from="
             )
         loop.source = Replay(stored)
     for _ in loop.advance(stored.episodes):

@@ -31,7 +31,7 @@ class Limits:
 
     def __post_init__(self) -> None:
         if self.episodes is None and self.epsilon is None and self.max_time is None:
-            raise ScoutError("say when to stop: give episodes, epsilon or max_time")
+            raise ScoutError("say when to stop: give episodes= or epsilon= or max_time=")
         self.episodes = None if self.episodes is None else whole_number("episodes", self.episodes)
         self.delta = fraction("delta", self.delta)
         for name in ("epsilon", "max_time"):

@@ -36,7 +36,7 @@ class RunFile:
             raise ScoutError(f"cannot write {path}: {error.strerror}") from error
         try:
             if target.exists() and not resume:
-                raise ScoutError(f"{path} exists: continue its run with --resume (resume=True), or choose another name")
+                raise ScoutError(f"{path} exists: continue its run with resume=True or choose another name")
             self.stored = load_dataset(path) if target.exists() else None
             for draft in target.parent.glob(f".{glob.escape(target.name)}.????????.partial"):  # left by a kill
                 draft.unlink()
@@ -48,7 +48,7 @@ class RunFile:
         if self.stored is None:
             return
         if "seed" not in self.stored.origin:
-            raise ScoutError(f"{self.path} is not a run: seed a new one with it, by --start-from (start_from=)")
+            raise ScoutError(f"{self.path} is not a run: seed a new one with start_from=")
         for name, now in settings.items():
             if (was := self.stored.origin.get(name)) != now:
                 raise self.refusal(f"its {name.replace('_', ' ')} was {was!r}, and is now {now!r}")

@@ -31,7 +31,7 @@ _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticErro
 _STEP_COLUMNS = {"state": np.int32, "action": np.int32, "next_state": np.int32, "terminated": np.bool_}
 _OWN_FIELDS = {  # those that are not among the header's plain values
     Dataset: ("space", "record", "start"),
-    Solution: ("names", "policies", "value", "bounds", "tasks", "source"),
+    Solution: ("names", "policies", "value", "bounds", "tasks", "source", "certifier"),
 }
 
 

@@ -30,6 +30,7 @@ from scoutrl.envs.source import Source
 
 _SPAN_SECONDS = 0.25
 _WITNESS_STEPS = 64
+_SMALL_POLICY = 2**18  # bytes: a larger one is sent only to a worker that asks for it
 _worker = threading.local()
 
 
@@ -37,6 +38,17 @@ class _Setup(NamedTuple):
     player: bytes  # a pickled player, or a function that makes one
     witness: Dataset  # the run's episodes from `first` on
     first: int
+
+
+class _Order(NamedTuple):
+    """A worker keeps the last `setup` and `policy` that it got. If it lacks one, it answers with that field's name."""
+
+    run: str
+    batch: int
+    span: range
+    states: Labels
+    setup: _Setup | None
+    policy: Array | None
 
 
 class _Played(NamedTuple):
@@ -47,9 +59,8 @@ class _Played(NamedTuple):
 
 @dataclass
 class _Job:
-    span: range
-    known: int  # the number of states when it was sent
-    future: Future[_Played | None]
+    order: _Order
+    future: Future[_Played | str]
 
 
 class Pool(Source):
@@ -78,11 +89,16 @@ class Pool(Source):
         if time.monotonic() > self._sized + 5:  # a cluster may grow
             self._size, self._sized = self._workers.size, time.monotonic()
         jobs: deque[_Job] = deque()
-        unsent, busy = recorder.size, 2 * self._size  # so that no worker waits for its next span
+        batch = unsent = recorder.size
+        busy = 2 * self._size  # so that no worker waits for its next span
 
-        def send(span: range, setup: _Setup | None = None) -> _Job:
-            states = recorder.space().states
-            return _Job(span, len(states), self._workers.submit(_play, self._run, setup, policy, states, span))
+        def send(span: range, asked: str = "") -> _Job:
+            setup, table = (
+                self._setup if asked == "setup" else None,
+                policy if asked or policy.nbytes < _SMALL_POLICY else None,
+            )
+            order = _Order(self._run, batch, span, recorder.space().states, setup, table)
+            return _Job(order, self._workers.submit(_play, order))
 
         while recorder.size < stop:
             while unsent < stop and sum(not job.future.done() for job in jobs) < busy and len(jobs) < 16 * busy:
@@ -93,12 +109,16 @@ class Pool(Source):
             if jobs[0].future in running:
                 wait(running, 0.5, FIRST_COMPLETED)
             for i, job in enumerate(list(jobs)):
-                if job.future.done() and job.future.exception() is None and job.future.result() is None:
-                    jobs[i] = send(job.span, self._setup)
-            while jobs and jobs[0].future.done() and (played := _result(jobs[0].future)) is not None:
-                job = jobs.popleft()
-                if job.known < min(policy.shape[1], played.data.n_states, recorder.n_states):
-                    jobs.appendleft(send(job.span))  # it read a new state's policy under another index than ours
+                if (
+                    job.future.done()
+                    and job.future.exception() is None
+                    and isinstance(asked := job.future.result(), str)
+                ):
+                    jobs[i] = send(job.order.span, asked)
+            while jobs and jobs[0].future.done() and isinstance(played := _result(jobs[0].future), _Played):
+                order = jobs.popleft().order
+                if len(order.states) < min(policy.shape[1], played.data.n_states, recorder.n_states):
+                    jobs.appendleft(send(order.span))  # it read a new state's policy under another index than ours
                 else:
                     self._record(played, recorder)
             self._tick()
@@ -123,7 +143,7 @@ class Pool(Source):
             raise ScoutError(played.failure)
 
 
-def _result(future: Future[_Played | None]) -> _Played | None:
+def _result(future: Future[_Played | str]) -> _Played | str:
     try:
         return future.result()
     except ScoutError:
@@ -138,18 +158,23 @@ def _start() -> None:
     """Receiving this function makes a worker import this module."""
 
 
-def _play(run: str, setup: _Setup | None, policy: Array, states: Labels, span: range) -> _Played | None:
-    """On a worker. None asks for the setup, which is too large to send each time."""
+def _play(order: _Order) -> _Played | str:
+    """On a worker."""
+    run, batch, span, states, setup, policy = order
     if getattr(_worker, "run", None) != run:
         if setup is None:
-            return None
+            return "setup"
         _install(run, setup)
+    if policy is not None:
+        _worker.batch, _worker.policy = batch, policy
+    elif _worker.batch != batch:
+        return "policy"
     player, failure, began = _worker.player, None, time.perf_counter()
     available = np.ones((len(states), player.blank.n_actions), dtype=bool)
     recorder = Recorder(replace(player.blank, space=replace(player.blank.space, states=states, available=available)))
     recorder.reserve(len(span))
     try:
-        player.play_episodes(policy, recorder, span)
+        player.play_episodes(_worker.policy, recorder, span)
     except ScoutError as error:
         failure = str(error)
     return _Played(recorder.data(), failure, time.perf_counter() - began)
@@ -170,4 +195,4 @@ def _install(run: str, setup: _Setup) -> None:
             f"a worker's simulator does not repeat this one ({difference}): workers need one that is made the same "
             "each time, and whose episodes depend on the seed given to reset alone"
         )
-    _worker.run, _worker.player = run, player
+    _worker.run, _worker.player, _worker.batch = run, player, None
