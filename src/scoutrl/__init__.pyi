@@ -17,6 +17,7 @@ from .planning import planners as planners
 __version__: str
 from . import theory as theory
 from .api.exploring import ExplorationError as ExplorationError
+from .api.live import Live as Live
 from .api.run import Progress as Progress
 from .experiments.claims.running import reproduce as reproduce
 from .experiments.comparison import Sweep as Sweep
