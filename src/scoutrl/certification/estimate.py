@@ -24,7 +24,7 @@ from scoutrl.planning.blocks import over_blocks
 from scoutrl.planning.evaluation import stack_tables
 
 DRAWS = 32
-_MOST_KEPT = 2**18  # edges and rows, past which each block makes the draws again to save memory
+_MOST_KEPT = 2**18  # a draw's edges and rows, past which each block makes the draws again to save memory
 _CHUNK = 2**19  # samples held at a time
 
 Payoffs = tuple[Payoff, Payoff]  # with the states never seen at their worst, and at their best
@@ -39,7 +39,7 @@ def estimate_gaps(counts: Counts, tasks: Tasks, policies: Sequence[Policy | Mixt
     if len(plain) < len(policies) or not len(counts.rows.weight):
         return np.full(len(tasks), np.nan)
     posterior, ranges = Posterior(counts), tasks.ranges(counts.data)
-    is_small = len(posterior.edge_row) + posterior.allowed.size <= _MOST_KEPT
+    is_small = posterior.draw(0).mix.nnz + posterior.allowed.size <= _MOST_KEPT
     draw = [posterior.draw(i) for i in range(DRAWS)].__getitem__ if is_small else posterior.draw
     edges = posterior.transition_edges() if tasks.sampled else None
 
