@@ -16,6 +16,9 @@ from .planning import planners as planners
 
 __version__: str
 from . import theory as theory
+from .api.answers.advising import advise as advise
+from .api.answers.comparing import compare as compare
+from .api.answers.trading import tradeoff as tradeoff
 from .api.exploring import ExplorationError as ExplorationError
 from .api.live import Live as Live
 from .api.run import Progress as Progress
