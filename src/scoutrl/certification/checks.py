@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoutrl.certification.dependence import Evidence, evidence
-from scoutrl.core.arrays import Ints
+from scoutrl.core.arrays import Floats, Ints
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.episodes import MISSING, Episodes
 
@@ -73,9 +73,10 @@ class _Sample:
 
     @cached_property
     def clocks(self) -> list[Ints]:
-        """The step: exactly, on a log scale, and in quarters."""
+        """The step: exactly, on a log scale, in quarters, and as early or late for its row."""
         step, every = self.step[self.order], np.arange(self.step.max() + 1)
-        return [step, *(c.astype(np.int32)[step] for c in (np.frexp(every)[1], 4 * every // len(every)))]
+        scales = (np.frexp(every)[1], 4 * every // len(every))
+        return [step, *(scale.astype(np.int32)[step] for scale in scales), self._above_mean(step * 1.0)]
 
     @cached_property
     def pasts(self) -> list[Ints]:
@@ -105,14 +106,18 @@ class _Sample:
         """The entries whose outcome is known and varies within their row, their rows' offsets, and the outcomes."""
         record, starts, sizes = self.record, self.offsets[:-1], np.diff(self.offsets)
         if target:
-            paid = record.rewards[:, target - 1][self.order]
-            means = np.add.reduceat(paid, starts) / sizes + 1e-6 * np.abs(paid).max()  # rounding is no variation
-            outcome = (paid > np.repeat(means, sizes)).astype(np.int32)
+            outcome = self._above_mean(record.rewards[:, target - 1][self.order])
         else:
             outcome = np.where(record.next_state == MISSING, -1, 2 * record.next_state + record.terminated)[self.order]
         varies = np.maximum.reduceat(outcome, starts) > np.minimum.reduceat(outcome, starts)
         kept = np.flatnonzero(np.repeat(varies, sizes) & (outcome >= 0))
         return kept, np.searchsorted(kept, self.offsets), outcome[kept].astype(np.int32)
+
+    def _above_mean(self, values: Floats) -> Ints:
+        """1 where a value is above its row's mean by more than rounding."""
+        sizes = np.diff(self.offsets)
+        means = np.add.reduceat(values, self.offsets[:-1]) / sizes
+        return (values > np.repeat(means + 1e-6 * np.abs(means), sizes)).astype(np.int32)
 
 
 def _thinned(record: Episodes) -> Episodes:

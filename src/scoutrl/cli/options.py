@@ -46,7 +46,7 @@ class Reading:
         bins: Cut a column into equally full bins, as in age=5, or at given values, as in age=18:40:65 or age=18:.
         leading: A row's action and rewards lead into its state.
         fill_rewards: What an empty reward cell stands for.
-        exact_labels: Take every label as it is written.
+        exact_labels: Accept labels that differ only in case, and fractions that hardly ever repeat.
         available: The actions to pick from, or all; by default those logged in each state.
         n_states: A bound on the number of states that exist.
         ordered: Episodes first appear in the order of collection.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from scoutrl.core.arrays import Floats, Ints
 from scoutrl.core.dataset import Dataset
@@ -32,7 +33,7 @@ def read_tasks(
     """
     bounds = {name: more.pop(name, None) for name in ("reward_range", "to_go")}
     table, roles = open_keyed(path, source, {"rewards": False} | more, (*Points._fields, "rewards"), required=())
-    names = roles.pop("rewards") or unused(table, roles)
+    names = roles.pop("rewards") or [name for name in unused(table, roles) if not _is_remark(table[name])]
     if not any(roles.values()) or not names:
         raise ScoutError(f"{table.title} needs a state or action column, and a column per task; {table.listing()}")
     keys = {role: coded(table, columns, role) for role, columns in roles.items() if columns}
@@ -72,6 +73,8 @@ class ListedTasks(KnownTasks):
 
     def lookup(self, space: Space, points: Points, lanes: Ints) -> Floats:
         if self._places is None or self._places[0] is not space:
+            if space.complete:
+                self.check_labels(space)
             self._places = space, [positions(_axis(space, role), listed) for role, listed in self._labels.items()]
         codes = [place[getattr(points, role)] for role, place in zip(self._labels, self._places[1], strict=True)]
         key = self._key(codes)
@@ -88,6 +91,8 @@ class ListedTasks(KnownTasks):
         """A label that the source lacks is an error where the source lists all that exist, and else a warning."""
         for role, listed in self._labels.items():
             found = positions(listed, known := _axis(space, role))
+            if np.bincount(found + 1)[1:].max(initial=0) > 1:
+                raise ScoutError(f"{self._title} writes {known[np.bincount(found + 1)[1:].argmax()]!r} in two ways")
             if (found < 0).any():
                 if (found < 0).all() or space.complete or role == "step":
                     known.index(listed[found.argmin()])
@@ -103,6 +108,14 @@ class ListedTasks(KnownTasks):
         if self._default is None and not data.space.complete and set(self._labels) != {"action"}:
             return super()._known_ranges(data)  # states that are not listed may pay anything
         return np.stack([self._rewards.min(axis=0), self._rewards.max(axis=0)], axis=1)
+
+
+def _is_remark(column: pl.Series) -> bool:
+    """A column of text in which nothing looks like a number or a flag."""
+    if column.dtype != pl.String:
+        return False
+    text = column.str.strip_chars().str.to_lowercase()
+    return text.null_count() < len(text) and not (text.str.contains(r"^\W*\d") | text.is_in(list(cells.FLAGS))).any()
 
 
 def _axis(space: Space, role: str) -> Labels:

@@ -64,7 +64,7 @@ def read_logs(
         bins: for a column of numbers, the cuts or a number of equally full bins.
         leading: a row's action and rewards lead into its state, not out of it.
         fill_rewards: what an empty reward cell stands for.
-        exact_labels: take every label as it is written, however alike or numerous they are.
+        exact_labels: accept labels that differ only in case, and fractions that hardly ever repeat.
         available: the actions to pick from: "all", a list, or a dict or function of the state. By default those
             that were logged in the state.
         n_states: a bound on the number of states that exist, if you know one. It tightens the bounds.

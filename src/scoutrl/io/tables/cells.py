@@ -18,12 +18,14 @@ def trimmed(text: pl.Series) -> pl.Series:
 
 
 def with_points(text: pl.Series) -> pl.Series:
-    """Decimal commas as points, if the column shows that they are no thousands marks."""
-    text = text.str.replace("\u2212", "-", literal=True)
-    commas = text.filter(text.str.contains(",", literal=True))
-    if commas.str.contains(r"^[+-]?[1-9]\d{0,2}(,\d{3})+$").all() or text.str.contains(".", literal=True).any():
+    """Written as -1234.5, if the column shows which of point and comma marks its fractions. 1,234 alone does not."""
+    text = text.str.replace("\u2212", "-", literal=True).str.replace_all(r"[\u00a0\u202f](\d{3})", "$1")
+    grouped = {mark: text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([^{mark}\d]\d+)?$") for mark in ".,"}
+    fractions = [mark for mark in ".," if (text.str.contains(mark, literal=True) & ~grouped[mark]).any()]
+    if len(fractions) != 1:
         return text
-    return text.str.replace(",", ".", literal=True)
+    thousands = "," if fractions == ["."] else "."
+    return text.str.replace_all(thousands, "", literal=True).str.replace(",", ".", literal=True)
 
 
 def numbers(table: Table, name: str, column: pl.Series | None = None) -> Floats:

@@ -24,7 +24,8 @@ Coded = tuple[list[Ints], list[Any]]  # indices for each group of columns, and t
 def encode(table: Table, groups: Sequence[Sequence[str]], bins: Mapping[str, Any] = {}, exact: bool = False) -> Coded:
     """Each group of columns, such as the state's and the next state's, as indices into one list of labels.
 
-    Several columns make a tuple. A row whose cells are all empty gets EMPTY.
+    Several columns make a tuple. A row whose cells are all empty gets EMPTY. Labels that look like mistakes are
+    refused, unless they are `exact`.
     """
     parts = [
         _binned(table, names, bins[names[0]]) if names[0] in bins else _labelled(table, names, exact)
@@ -84,17 +85,18 @@ def _labelled(table: Table, names: Sequence[str], exact: bool) -> Coded:
     codes, values = [], []
     for name in names:
         column = table[name]
-        _check_discrete(table, name, column, exact)
+        if not exact and column.dtype.is_float():
+            _check_discrete(table, name, column)
         found = distinct(column)
         _check_count(table, [name], len(found[1]))
         codes.append(found[0])
         values.append(found[1].to_list())
     written = [value for column in values for value in column]
-    is_text = table.lines is not None and not exact
-    meant = _from_text(table, names[0], written) if is_text else written
+    is_typed = table.is_text and all(type(value) is str for value in written)
+    meant = _from_text(table, names[0], written) if is_typed else written
     meant = [value if type(value) in (int, str) else _plain(value) for value in meant]
-    if is_text:
-        _check_discrete(table, names[0], pl.Series([v for v in meant if type(v) is float], dtype=pl.Float64), exact)
+    if is_typed and not exact:
+        _check_discrete(table, names[0], pl.Series([v for v in meant if type(v) is float], dtype=pl.Float64))
         _check_spelling(table, names[0], meant)
     labels = _sorted(set(meant) - {None})
     position = {label: i for i, label in enumerate(labels)} | {None: EMPTY}
@@ -121,24 +123,21 @@ def _sorted(labels: set[Any]) -> list[Any]:
 
 
 def _from_text(table: Table, name: str, written: list[str]) -> list[Any]:
-    """What the cells of a CSV file stand for: numbers or flags if all of them are, and otherwise text."""
+    """What a text file's cells stand for. In CSV they are numbers or flags if all of them are."""
     raw = pl.Series(written, dtype=pl.String)
     text = cells.trimmed(raw).str.normalize("NFC")
-    if text.n_unique() < raw.n_unique():
-        if raw.str.len_chars().n_unique() == 1:  # a board such as "X O": its spaces count
-            return written
-        table.notes.append(f"Labels in {name!r} that differ only in the spaces around them were read as one.")
     lower = text.str.to_lowercase()
     blank = lower.is_in(cells.BLANKS[:-1])  # "none" may be an action
-    if blank.all():
-        return text.to_list()
-    if (blank | lower.is_in(["true", "false"])).all():
-        return (lower == "true").set(blank, None).to_list()
-    pointed = cells.with_points(text) if table.decimal_comma else text
-    if (blank | pointed.str.contains(_NUMBER)).all():
-        return [
-            None if b else int(t) if t.lstrip("+-").isdigit() else float(t) for t, b in zip(pointed, blank, strict=True)
-        ]
+    if table.lines is not None and not blank.all():
+        if (blank | lower.is_in(["true", "false"])).all():
+            return (lower == "true").set(blank, None).to_list()
+        pointed = (cells.with_points(text) if table.decimal_comma else text).set(blank, None)
+        if pointed.str.contains(_NUMBER).all():
+            return [cell and (int(cell) if cell.lstrip("+-").isdigit() else float(cell)) for cell in pointed]
+    if raw.str.len_chars().n_unique() == 1 < text.str.len_chars().n_unique() + (text.n_unique() < raw.n_unique()):
+        return written  # boards such as "X O" and " X ", whose spaces count
+    if text.n_unique() < raw.n_unique():
+        table.notes.append(f"Labels in {name!r} that differ only in the spaces around them were read as one.")
     return text.to_list()
 
 
@@ -147,23 +146,21 @@ def _check_spelling(table: Table, name: str, labels: list[Any]) -> None:
     for label in (label for label in labels if isinstance(label, str)):
         key = unicodedata.normalize("NFKC", label).casefold().replace("\u2019", "'")
         key = key[:-1] if key[:-1].isalpha() and key.endswith(".") else key
-        if first.setdefault(key, label) != label and not (label.endswith(".") and len(set(map(len, labels))) == 1):
+        if first.setdefault(key, label) != label:
             raise ScoutError(
                 f"{table.title}: {name!r} holds both {first[key]!r} and {label!r}: "
                 "spell them alike or, if they differ, pass exact_labels=True"
             )
 
 
-def _check_discrete(table: Table, name: str, column: pl.Series, exact: bool) -> None:
+def _check_discrete(table: Table, name: str, column: pl.Series) -> None:
     """Refuse fractions that hardly ever repeat, judging by a sample."""
-    if column.dtype.is_float() and not exact:
-        sample = column.gather_every(1 + len(column) // 10_000)
-        count = sample.filter(sample != sample.floor()).n_unique()
-        if count > max(50, min(table.height, 10_000) / 4):
-            raise ScoutError(
-                f"{table.title}: {name!r} is continuous, so hardly any value is seen twice: "
-                f"cut it with bins={{{name!r}: 5}}, or leave it out"
-            )
+    sample = column.gather_every(1 + len(column) // 10_000)
+    if sample.filter(sample != sample.floor()).n_unique() > max(50, min(table.height, 10_000) / 4):
+        raise ScoutError(
+            f"{table.title}: {name!r} is continuous, so hardly any value is seen twice: "
+            f"cut it with bins={{{name!r}: 5}}, or leave it out"
+        )
 
 
 def _check_count(table: Table, names: Sequence[str], count: int) -> None:

@@ -31,7 +31,7 @@ def open_keyed(
 
 def coded(table: Table, columns: list[str], role: str) -> tuple[Ints, Labels]:
     (codes,), labels = encode(table, [columns], exact=True)
-    table.refuse(codes == EMPTY, columns[0], f"where a {role.replace('_', ' ')} is expected")
+    table.refuse(codes == EMPTY, columns[0], "where a label is expected")
     return codes, Labels(labels)
 
 

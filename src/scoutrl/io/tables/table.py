@@ -4,7 +4,7 @@ import csv
 import gzip
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from operator import length_hint
 from os import PathLike
@@ -30,6 +30,7 @@ class Table:
     load: Callable[[int], pl.Series]  # the column at a position
     height: int
     lines: Ints | None = None  # each row's line in a CSV file, whose cells are all text
+    is_text: bool = False  # from a file that a person may have edited
     decimal_comma: bool = False  # whether a label such as 1,5 is a number
     notes: list[str] = field(default_factory=list)  # how it was read
 
@@ -102,6 +103,8 @@ def _reading(title: str) -> Iterator[None]:
     except _UNREADABLE as error:
         cause = getattr(error, "strerror", None) or str(error).strip().splitlines()[0]
         advice = ": save it as UTF-8" if "utf" in cause.lower() else ""
+        if " at character " in cause:
+            advice = ": JSON allows no NaN, comment or trailing comma, and JSON Lines has one object to a line"
         raise ScoutError(f"{title} cannot be read: {cause[:200]}{advice}") from error
 
 
@@ -132,7 +135,7 @@ def _from_file(path: Path, title: str, expected: Iterable[str]) -> Table:
     if suffix not in readers:
         return _from_csv(path, title, expected)
     with path.open("rb") as file:
-        return _from_polars(readers[suffix](file).lazy(), title)
+        return replace(_from_polars(readers[suffix](file).lazy(), title), is_text="json" in suffix)
 
 
 def _from_polars(frame: pl.LazyFrame, title: str) -> Table:
@@ -194,4 +197,6 @@ def _from_csv(path: Path, title: str, expected: Iterable[str]) -> Table:
             f"put quotes around a value that holds {separator!r}"
         )
     notes = [f"The header is on line {at}: what stands above it was taken as a title."] * (at > 1)
-    return Table(title, names, lambda i: rows[str(i)], rows.height, rows["line"].to_numpy(), separator == ";", notes)
+    return Table(
+        title, names, lambda i: rows[str(i)], rows.height, rows["line"].to_numpy(), True, separator == ";", notes
+    )

@@ -1,0 +1,86 @@
+"""Truncation is not termination, and an end that the file leaves open is asked for."""
+
+import polars as pl
+import pytest
+from support.logs import shop_logs
+
+import scoutrl as sr
+from scoutrl.core.counts import Counts
+
+
+def value(table, **options):
+    return sr.solve(sr.read_logs(table, **options), planner="plugin", certify=False).value[0]
+
+
+def one_state(lengths, **last_flags):
+    rows = [(k, h == n - 1) for k, n in enumerate(lengths) for h in range(n)]
+    table = pl.DataFrame(rows, ["episode", "last"], orient="row").with_columns(state=0, action=0, reward=1.0)
+    return table.with_columns(**{name: pl.col("last") & flag for name, flag in last_flags.items()})
+
+
+@pytest.mark.parametrize("with_next", [True, False])
+def test_logs_cut_off_after_two_steps_are_worth_the_whole_horizon(with_next):
+    def table(**flags):
+        return one_state([2] * 4, **flags).with_columns(**{"next_state" if with_next else "other": 0})
+
+    assert value(table(truncated=True), horizon=5) == 5
+    assert value(table(terminated=False), horizon=5) == 5
+    assert value(table(done=True, truncated=True), horizon=5) == 5
+    assert value(table(), horizon=5, ends="truncated") == 5
+    assert value(table(terminated=True, truncated=True), horizon=5) <= 2
+    assert value(table(), horizon=5, ends="terminated") <= 2
+    for flags in ({}, {"done": True}):
+        with pytest.raises(sr.ScoutError, match="do not say how 4 of their 4 episodes end"):
+            sr.read_logs(table(**flags), horizon=5)
+
+
+def test_equal_lengths_are_a_time_limit_and_unequal_ones_a_question():
+    data = sr.read_logs(one_state([3, 3]))
+    assert data.missing_at_random and not data.record.terminated.any() and "2 were cut off" in str(data.notes)
+    with pytest.raises(sr.ScoutError, match="ends="):
+        sr.read_logs(one_state([3, 2]))
+    unknown = sr.read_logs(one_state([3, 2]), ends="unknown")
+    assert not unknown.missing_at_random and Counts(unknown).missing.sum() == 2
+
+
+def test_done_is_termination_except_at_the_time_limit():
+    table = pl.DataFrame(
+        [
+            (0, "a", "goal", True),
+            (1, "a", "a", False),
+            (1, "a", "goal", True),
+            (2, "a", "a", False),
+            (2, "a", "a", True),
+        ],
+        ["episode", "state", "next_state", "done"],
+        orient="row",
+    )
+    data = sr.read_logs(table.with_columns(action=0))
+    assert data.record.terminated.tolist() == [True, False, True, False, False]
+
+
+def test_a_time_limit_that_hides_next_states_does_not_inflate_termination():
+    counts = Counts(sr.read_logs(shop_logs(20_000, horizon=2).drop("next_state")))
+    rows = counts.empirical.rows
+    ending = rows.sums(rows.weight * (rows.outcome >= 3))
+    assert counts.data.missing_at_random and ending[:2] == pytest.approx([0.05, 0.4], abs=0.015)
+
+
+def test_other_cuts_that_hide_next_states_get_the_worst_case():
+    flags = {"terminated": pl.col("episode") == 0, "truncated": pl.col("episode") > 0}
+    assert not sr.read_logs(one_state([1, 2, 3], **flags)).missing_at_random
+    assert sr.read_logs(one_state([1, 2, 3], truncated=True)).missing_at_random
+
+
+def test_states_that_never_act_in_a_bare_table():
+    table = {
+        "State": ["x", "x", "y"],
+        "Action": ["c1", "c2", "c3"],
+        "NextState": ["y", "lost", "won"],
+        "Reward": [0, -1, 1],
+    }
+    with pytest.raises(sr.ScoutError, match="2 states, such as 'lost', are reached and never acted in"):
+        sr.read_logs(table, horizon=5, start="x")
+    for told in ({"ends": "terminated"}, {"terminal": ["won", "lost"]}):
+        assert value(table, horizon=5, start="x", **told) == 1
+    assert not sr.read_logs(table, horizon=5, start="x", ends="truncated").record.terminated.any()
