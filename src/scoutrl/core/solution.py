@@ -90,3 +90,8 @@ class Solution:
         from scoutrl.report.text import solution_text
 
         return solution_text(self)
+
+    def _repr_html_(self) -> str:
+        from scoutrl.report.notebook import solution_html
+
+        return solution_html(self)
