@@ -46,3 +46,9 @@ def test_the_defaults_solve_reach_tasks_on_a_model_and_on_data():
 def test_bad_settings_are_named():
     with pytest.raises(sr.ScoutError, match="eta must be"):
         sr.solve(sr.envs.river_swim(), planner=NPG(eta=0))
+
+
+def test_an_unfinished_run_on_a_known_model_is_not_certified_as_optimal():
+    mdp = sr.envs.river_swim(4, horizon=8)
+    solution = sr.solve(mdp, planner=NPG(eta=0.1, iterations=1))
+    assert solution.bounds.gap_bound[0] == pytest.approx(sr.evaluate(mdp, solution)["gap"][0])
