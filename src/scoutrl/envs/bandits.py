@@ -57,9 +57,8 @@ class _SureFirstArm(BernoulliTasks):
 
 
 def _bandits(shape: tuple[Any, ...], margin: float, seed: int) -> Instance:
-    n_tasks, horizon, n_states, n_arms = map(
-        whole_number, ("n_tasks", "horizon", "n_states", "the number of arms"), shape, (1, 1, 1, 2)
-    )
+    n_tasks, horizon, n_states = map(whole_number, ("n_tasks", "horizon", "n_states"), shape)
+    n_arms = whole_number("the number of arms", shape[3], 2)
     if margin > 0.5:
         raise ScoutError(f"epsilon is too large: the best arm would have mean {0.5 + margin:g}")
     require_memory(24.0 * math.prod(shape), f"the means of {n_tasks:,} tasks", "ask for fewer")

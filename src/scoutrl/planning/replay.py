@@ -33,13 +33,13 @@ _CHUNK = 2**17  # sampled rewards, or changes of policy, held at a time
 class Tables(NamedTuple):
     q: Floats  # [H, S, A, B]; -inf for an unavailable action
     v: Floats  # [H + 1, S, B]
-    paid_q: Floats  # the same two with B = 1, for reach tasks that have paid
+    paid_q: Floats  # the same two with B = 1, for reach tasks that have paid; empty for other tasks
     paid_v: Floats
     visits: Floats  # [H, S, A]
+    earned: Floats  # [H, S, A, B]: the sum of the sampled rewards; empty for known ones
     ceiling: Floats  # [H, B]: the paper's H
     first_bonus: Floats  # [B]
     total: Floats  # [B]: the sum over episodes of V_1^k(s_1)
-    goals: Floats  # [2 or 0, B]: reach tasks' targets and due times
     available: Flags
     discount: float
 
@@ -49,11 +49,21 @@ class Tables(NamedTuple):
         _choose(self.q, actions, width(len(self.total)))
         return actions
 
+    def mean_rewards(self) -> Payoff:
+        """Of the samples so far; where there are none, the least mean."""
+        visits = self.visits[..., None]
+        means = self.earned / np.maximum(visits, 1)
+        least = np.nan_to_num(means.min(axis=(0, 1, 2), where=visits > 0, initial=np.inf), posinf=0)
+        return Payoff(np.where(visits > 0, means, least).reshape(len(means), -1, len(least)))
+
 
 class Rewards(NamedTuple):
-    """Transition t pays table[step modulo its length, i]: i is entry[t - shift], or without entries s * A + a."""
+    """Transition t pays table[step, i], where i is entry[t - shift] or, without entries, s * A + a.
 
-    table: Floats  # [1 or H, n, B]; n = 0 for reach tasks
+    For reach tasks, table[time, s] is what being in s pays.
+    """
+
+    table: Floats  # [steps, or 1 for all steps, n, B]
     entry: Ints = np.empty(0, np.int64)
     shift: int = 0
 
@@ -66,7 +76,7 @@ class Replay:
         self.first_bonus, self.discount = first_bonus, float(discount)
         self.ranges = tasks.ranges(self.data)
         self.blocks = blocks(len(tasks), block_size(counts.empirical, len(tasks)))
-        cells = self.data.horizon * counts.n_states * (counts.n_actions + 1)
+        cells = self.data.horizon * counts.n_states * (counts.n_actions + 3) * (1 + tasks.sampled)
         job = f"UCBZero's tables for {counts.n_states:,} states"
         require_memory(8.0 * cells * (len(self.blocks[0]) + 1) * thread_count(), job, "use another planner")
 
@@ -99,16 +109,15 @@ class Replay:
         horizon, available = self.data.horizon, self.data.space.available
         declared = self.tasks.reward_range is not None
         factor, ceiling = scale(*self._range(lanes, payoff), declared, horizon, self.discount)
-        q, v = (
-            aligned_zeros(horizon, *available.shape, len(lanes)),
-            aligned_zeros(horizon + 1, len(available), len(lanes)),
-        )
+        q = aligned_zeros(horizon, *available.shape, len(lanes))
+        v = aligned_zeros(horizon + 1, len(available), len(lanes))
         q[:], v[:horizon] = ceiling[:, None, None], ceiling[:, None]
         q[:, ~available] = -np.inf
-        paid = q[..., :1].copy(), v[..., :1].copy()
-        goals = np.empty((0, len(lanes))) if payoff is None or payoff.target is None else np.array(payoff[2:], float)
+        depth = 0 if payoff is None or payoff.target is None else None
+        paid = q[:depth, ..., :1].copy(), v[:depth, ..., :1].copy()
+        visits, earned = np.zeros(q.shape[:3]), aligned_zeros(horizon * (payoff is None), *q.shape[1:])
         bonus, total = self.first_bonus * factor, np.zeros(len(lanes))
-        return Tables(q, v, *paid, np.zeros(q.shape[:3]), ceiling, bonus, total, goals, available, self.discount)
+        return Tables(q, v, *paid, visits, earned, ceiling, bonus, total, available, self.discount)
 
     def _range(self, lanes: Ints, payoff: Payoff | None) -> tuple[Floats, Floats]:
         """Of one step's reward: declared, known, or else observed."""
@@ -125,7 +134,11 @@ class Replay:
     def _known_rewards(self, payoff: Payoff) -> Rewards:
         if payoff.edge is not None:
             return Rewards(np.ascontiguousarray(payoff.edge), self._edges)
-        return Rewards(np.empty((1, 0, payoff.size)) if payoff.row is None else np.ascontiguousarray(payoff.row))
+        if payoff.target is None or payoff.due is None:
+            return Rewards(np.ascontiguousarray(payoff.row))
+        times = np.arange(1 if (payoff.due == ANY_STEP).all() else self.data.horizon + 1)[:, None, None]
+        there = np.arange(self.data.n_states)[:, None] == payoff.target
+        return Rewards((there & ((payoff.due == ANY_STEP) | (payoff.due == times))) * 1.0)
 
     def _sampled_rewards(self, lanes: Ints, span: slice) -> Rewards:
         samples = np.ascontiguousarray(self.tasks.samples(self.data, lanes, span))
@@ -133,8 +146,8 @@ class Replay:
 
     @cached_property
     def _edges(self) -> Ints:
-        edges = self.counts.transition_rows.copy()
-        _find_edges(self.counts.rows, self.data.record, self.counts.n_states, edges)
+        edges = np.empty(self.data.transitions, np.int64)
+        _find_edges(self.counts.rows, self.counts.shape, self.counts.per_step, self.data.record, edges)
         return edges
 
 
@@ -150,8 +163,9 @@ def _replay(
     lanes: Width,
 ) -> int:
     """Episodes `first` to `stop` - 1. Returns the number of changes written."""
-    q, v, paid_q, paid_v, visits, ceiling, first_bonus, total, goals, available, discount = tables
+    q, v, paid_q, paid_v, visits, earned, ceiling, first_bonus, total, available, discount = tables
     (table, entry, shift), (horizon, n_states, n_actions), count = rewards, visits.shape, 0
+    is_reach, by_step = len(paid_v) > 0, len(table) > 1
     for k in range(first, stop):
         begin = record.offsets[k]
         for h in range(min(record.offsets[k + 1] - begin, horizon)):
@@ -159,8 +173,8 @@ def _replay(
             s, a, arrival = np.uint32(record.state[i]), np.uint32(record.action[i]), record.next_state[i]
             if h == 0:
                 value = load(v, (0, s, 0), lanes)
-                if len(goals):
-                    value = where(_arrives(goals, s, 0, lanes), 1 + paid_v[0, s, 0], value)
+                if is_reach:
+                    value = where(load(table, (0, s, 0), lanes) > 0, 1 + paid_v[0, s, 0], value)
                 store(total, (0,), load(total, (0,), lanes) + value)
             if arrival == MISSING or not available[s, a]:
                 continue
@@ -168,13 +182,17 @@ def _replay(
             alpha, decay = (horizon + 1) / (horizon + t), 1 / np.sqrt(t)
             later = horizon if record.terminated[i] else h + 1
             after, target = load(v, (later, arrival, 0), lanes), load(first_bonus, (0,), lanes) * decay
-            if len(goals):
+            if is_reach:
                 idle = load(paid_v, (later, arrival, 0), ONE)
-                after = where(_arrives(goals, arrival, h + 1, lanes), 1 + paid_v[later, arrival, 0], after)
+                arrives = load(table, ((h + 1) * by_step, arrival, 0), lanes) > 0
+                after = where(arrives, 1 + paid_v[later, arrival, 0], after)
                 _update(paid_q, paid_v, ceiling, h, s, a, alpha, first_bonus[0] * decay + discount * idle, ONE)
             else:
                 place = entry[np.uint64(begin + h - shift)] if len(entry) else np.int64(s) * n_actions + np.int64(a)
-                target += load(table, (h if len(table) > 1 else 0, place, 0), lanes)
+                reward = load(table, (h * by_step, place, 0), lanes)
+                target += reward
+                if len(earned):
+                    store(earned, (h, s, a, 0), load(earned, (h, s, a, 0), lanes) + reward)
             _update(q, v, ceiling, h, s, a, alpha, target + discount * after, lanes)
             if policy is not None and changes is not None:
                 cell, greedy, most = h * n_states + np.int64(s), 0, -np.inf
@@ -197,13 +215,6 @@ def _update(
     store(v, (h, s, 0), minimum(load(ceiling, (h, 0), lanes), best))
 
 
-@inlined_kernel
-def _arrives(goals: Floats, state: int, time: int, lanes: Width) -> Any:
-    """The lanes whose reach task pays for being in `state` at `time`."""
-    target, due = load(goals, (0, 0), lanes), load(goals, (1, 0), lanes)
-    return (target == state) & ((due == ANY_STEP) | (due == time))
-
-
 @kernel
 def _choose(q: Floats, actions: Ints, lanes: Width) -> None:
     for h in range(q.shape[0]):
@@ -216,13 +227,17 @@ def _choose(q: Floats, actions: Ints, lanes: Width) -> None:
 
 
 @kernel
-def _find_edges(rows: Rows, record: Episodes, n_states: int, places: Ints) -> None:
-    """Replace each transition's row by its edge, found by bisection."""
-    for i in range(len(places)):
-        if places[i] >= 0:
+def _find_edges(rows: Rows, shape: tuple[int, int, int], per_step: bool, record: Episodes, edges: Ints) -> None:
+    """Each transition's edge in the counts, by bisection."""
+    layers, n_states, n_actions = shape
+    for k in range(len(record.offsets) - 1):
+        length = record.offsets[k + 1] - record.offsets[k]
+        for h in range(min(length, layers) if per_step else length):
+            i = np.uint64(record.offsets[k] + h)
+            row = (h * per_step * n_states + record.state[i]) * n_actions + record.action[i]
             outcome = record.next_state[i] + n_states * record.terminated[i]
-            edge, size = rows.indptr[places[i]], rows.indptr[places[i] + 1] - rows.indptr[places[i]]
+            edge, size = rows.indptr[row], rows.indptr[row + 1] - rows.indptr[row]
             while size > 1:
-                edge += size // 2 * (rows.outcome[edge + size // 2] <= outcome)
+                edge += size // 2 * (rows.outcome[np.uint64(edge + size // 2)] <= outcome)
                 size -= size // 2
-            places[i] = edge
+            edges[i] = edge

@@ -173,7 +173,9 @@ def judge_navigation(table: pl.DataFrame, axes: "Axes") -> Finding:
             *counts
         ),
         any(wins),
-        {(False, True): "Twice as good only with tuned constants.", (True, False): "Not once both are tuned."}.get(wins, ""),
+        {(False, True): "Twice as good only with tuned constants.", (True, False): "Not once both are tuned."}.get(
+            wins, ""
+        ),
     )
 
 

@@ -1,7 +1,7 @@
 """UCB-H (Jin, Allen-Zhu, Bubeck and Jordan 2018), the single-task baseline: the one method that a reward steers.
 
-It is `qlearning` on one recorded reward, with b_t = c sqrt(H^3 iota / t) and iota = log(SAHK / p). On that reward
-the planner UCBZero replays the same updates, and so returns the mixture of the policies that were played.
+It is `qlearning` on one recorded reward, with b_t = c sqrt(H^3 iota / t) and iota = log(SAHK / p). On that reward and
+range the planner UCBZero replays the same updates, and so returns the mixture of the policies that were played.
 """
 
 from dataclasses import dataclass

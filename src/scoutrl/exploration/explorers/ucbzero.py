@@ -34,11 +34,8 @@ class UCBZero(SerialExplorer):
 
     def first_bonus(self, shape: tuple[int, int, int], episodes: int) -> float:
         """b_1, for tables [H, S, A]."""
-        log_n = (
-            math.log(whole_number("n_tasks", self.n_tasks))
-            if self.log_tasks is None
-            else positive("log_tasks", self.log_tasks)
-        )
+        n_tasks = whole_number("n_tasks", self.n_tasks)
+        log_n = math.log(n_tasks) if self.log_tasks is None else positive("log_tasks", self.log_tasks)
         iota = math.log(math.prod(shape) * episodes / fraction("p", self.p))
         return positive("c", self.c) * math.sqrt(shape[0] ** 3 * (log_n + iota))
 

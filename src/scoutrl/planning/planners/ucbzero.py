@@ -40,16 +40,15 @@ class UCBZero(Planner):
         members = np.unique(np.arange(1, 2 * _SAMPLED_MEMBERS, 2) * size // (2 * _SAMPLED_MEMBERS)).tolist()
 
         def estimate(lanes: Ints) -> Floats:
-            payoff = tasks.payoff(model, lanes)
-            policies = (tables.greedy() for tables in replay.run(lanes, members))
+            policies = []
+            for tables in replay.run(lanes, members):
+                policies.append(tables.greedy())
+            payoff = tables.mean_rewards() if tasks.sampled else tasks.payoff(model, lanes)
             return np.mean([induct(model, payoff, discount, follow=actions).value for actions in policies], axis=0)
 
-        first = np.tile(counts.space.available.argmax(axis=1), (counts.horizon, 1)).astype(
-            action_dtype(counts.n_actions)
-        )
-        mixtures = [
-            Mixture(counts.space, size, first, partial(replay.changes, i), counts.seen) for i in range(len(tasks))
-        ]
+        space, seen = counts.space, counts.seen
+        first = np.tile(space.available.argmax(axis=1).astype(action_dtype(counts.n_actions)), (space.horizon, 1))
+        mixtures = [Mixture(space, size, first, partial(replay.changes, i), seen) for i in range(len(tasks))]
         return Plan(np.concatenate(in_threads(estimate, replay.blocks))[: len(tasks)], mixtures)
 
     def replay(self, counts: Counts, tasks: Tasks, discount: float = 1.0) -> Replay:
