@@ -21,7 +21,7 @@ def sweep(seeds: int, workers: int):
     envs, methods = {"grid": sr.envs.slippery_grid(), "rooms": sr.envs.rooms()}, ["rf-ucrl", "rf-express"]
     settings = {"certify": False, "store": None}
     sr.sweep(envs, methods, episodes=10, seeds=1, **settings)
-    return lambda: sr.sweep(envs, methods, episodes=[100, 1_000, 10_000], seeds=seeds, workers=workers, **settings)
+    return lambda: sr.sweep(envs, methods, episodes=[300, 3_000, 30_000], seeds=seeds, workers=workers, **settings)
 
 
 def empty_cells(count: int, where: str):

@@ -1,5 +1,6 @@
 """Where work runs: in this process, in a pool of processes, or on a Dask cluster."""
 
+import logging
 import os
 import signal
 import threading
@@ -87,6 +88,8 @@ def _cluster(scheduler: Any) -> Iterator[Workers]:
         client = scheduler if given else distributed.Client(scheduler, set_as_default=False)
     except (OSError, TypeError, ValueError) as error:
         raise ScoutError(f"cannot reach a Dask scheduler at {scheduler!r}: {error}") from error
+    if not client.nthreads():
+        logging.getLogger("scoutrl").warning("scoutrl: waiting for the scheduler's first worker")
     executor = client.get_executor(pure=False)
     try:
         yield _Remote(executor, lambda: sum(client.nthreads().values()))

@@ -68,6 +68,9 @@ class Failure(NamedTuple):
         return f"{', '.join(f'{name}={value}' for name, value in self.labels.items()) or 'a cell'}: {self.error}"
 
 
+_CRASH = Failure({}, "its process crashed, or was killed for lack of memory")
+
+
 @dataclass(repr=False)
 class Results:
     cells: Sequence[Cell]
@@ -143,7 +146,7 @@ def _read(file: Path) -> Rows | None:
 
 
 def _run_all(cells: dict[int, Cell], workers: int, scheduler: Any) -> Generator[tuple[int, str | Failure], None, None]:
-    """A crash breaks a whole pool. The cells that were in it then run one at a time, which shows the one to blame."""
+    """A crash takes other cells with it. They all run again one at a time, which shows the one to blame."""
     waiting = deque(cells)
     suspects: deque[int] = deque()
     while waiting or suspects:
@@ -158,10 +161,13 @@ def _run_all(cells: dict[int, Cell], workers: int, scheduler: Any) -> Generator[
                         queue.popleft()
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         outcome = _outcome(future)
-                        yield running.pop(future), outcome
+                        if outcome is _CRASH and not alone:
+                            suspects.append(running.pop(future))
+                        else:
+                            yield running.pop(future), outcome
             except BrokenExecutor:
                 if alone and running:
-                    yield running.popitem()[1], Failure({}, "its process crashed, or was killed for lack of memory")
+                    yield running.popitem()[1], _CRASH
                 suspects += running.values()
 
 
@@ -177,7 +183,7 @@ def _outcome(future: Future[Any]) -> str | Failure:
     except Exception as error:
         if future.cancelled():
             raise ScoutError("the Dask scheduler was lost; the finished cells are stored") from error
-        return _failure(error)
+        return _CRASH if type(error).__name__ == "KilledWorker" else _failure(error)
 
 
 def _compute(function: Any, settings: Mapping[str, Any], client: dict[str, str], shared: bool) -> str | Failure:

@@ -1,7 +1,7 @@
 """A digest of everything that a result can depend on.
 
 Data counts by content. The user's functions and classes count by their compiled code and by all that it refers to, so
-an edit to a helper or a constant shows, and a comment does not. Installed code counts by name and version.
+an edit to a helper or a constant shows, and a comment does not. An installed package counts by its files.
 """
 
 import copyreg
@@ -145,10 +145,13 @@ def _object_parts(item: Any) -> list[Any]:
 
 @cache
 def _installed(module: str) -> str:
+    """A package's RECORD lists the digests of its files. A compiled module that was built in place has none."""
     top = module.partition(".")[0]
     if top in sys.stdlib_module_names or top in versions():
         return module
-    return f"{module} {[metadata.version(name) for name in _distributions().get(top, ())]}"
+    records = [metadata.distribution(name).read_text("RECORD") for name in _distributions().get(top, ())]
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    return fingerprint((module, records, file.is_file() and file.read_bytes()))
 
 
 _distributions = cache(metadata.packages_distributions)

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from scoutrl.experiments.comparison import Sweep
 from scoutrl.experiments.entries import environment_from, method_from_entry, named, whole_numbers
 from scoutrl.experiments.fingerprint import versions
 from scoutrl.experiments.measuring import measure
+from scoutrl.io.atomic import AnyPath, replacing
 
 DEFAULT_STORE = ".scoutrl_cache"
 
@@ -33,7 +33,7 @@ def sweep(
     delta: float = 0.05,
     horizon: int | None = None,
     scheduler: Any = None,
-    store: str | PathLike[str] | None = DEFAULT_STORE,
+    store: AnyPath | None = DEFAULT_STORE,
     progress: Callable[[int, int], None] | None = None,
 ) -> Sweep:
     """Compare explorers by the gap of the worst task, at each budget.
@@ -75,8 +75,8 @@ def sweep(
                     (Cell(measure, settings, {"env": env_name, "method": name, "seed": seed}, "episodes"), about)
                 )
     if store == DEFAULT_STORE:
-        Path(DEFAULT_STORE).mkdir(exist_ok=True)
-        Path(DEFAULT_STORE, ".gitignore").write_text("*\n")
+        with _naming("the store, which store= moves"), replacing(Path(DEFAULT_STORE, ".gitignore")) as file:
+            file.write(b"*\n")
     results = run_cells(
         [cell for cell, _ in cells], store=store, workers=workers, scheduler=scheduler, progress=progress
     )
