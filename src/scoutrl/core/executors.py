@@ -88,11 +88,18 @@ def _cluster(scheduler: Any) -> Iterator[Workers]:
         client = scheduler if given else distributed.Client(scheduler, set_as_default=False)
     except (OSError, TypeError, ValueError) as error:
         raise ScoutError(f"cannot reach a Dask scheduler at {scheduler!r}: {error}") from error
-    if not client.nthreads():
+
+    def count() -> int:
+        try:
+            return sum(client.nthreads().values())
+        except OSError as error:
+            raise ScoutError(f"the Dask scheduler was lost: {error}") from error
+
+    if not count():
         logging.getLogger("scoutrl").warning("scoutrl: waiting for the scheduler's first worker")
     executor = client.get_executor(pure=False)
     try:
-        yield _Remote(executor, lambda: sum(client.nthreads().values()))
+        yield _Remote(executor, count)
     finally:
         executor.shutdown(wait=False)
         if not given:

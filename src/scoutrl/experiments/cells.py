@@ -182,7 +182,7 @@ def _outcome(future: Future[Any]) -> str | Failure:
         raise
     except Exception as error:
         if future.cancelled():
-            raise ScoutError("the Dask scheduler was lost; the finished cells are stored") from error
+            raise ScoutError("the Dask scheduler was lost, or cancelled a cell") from error
         return _CRASH if type(error).__name__ == "KilledWorker" else _failure(error)
 
 
