@@ -179,6 +179,15 @@ def test_the_command_takes_a_run_a_solution_or_a_sweep(grid, odd_sweep, tmp_path
     assert sr.load("run.parquet").episodes == 2000
 
 
+def test_a_sweeps_page_names_the_leader_and_marks_capped_cells(tmp_path):
+    gaps = {("fast", 10): 0.5, ("fast", 20): 0.0, ("slow", 10): 0.5, ("slow", 20): 0.5}
+    same = {"env": "e", "tasks": "t", "planner": "p", "seed": 0}
+    rows = [same | {"method": m, "episodes": k, "true_gap": gap, "relative_gap": gap} for (m, k), gap in gaps.items()]
+    sr.Sweep.from_rows(rows, (), 0).report(tmp_path / "report.html")
+    text = read(tmp_path / "report.html").text
+    assert "fast needs the fewest episodes" in text and "e 20 > 20 0 of 1 seed" in text
+
+
 def test_notebooks_show_tables_whose_labels_stay_text(odd, odd_sweep):
     for shown, n_rows in ((odd, 5), (odd.source, 10), (odd_sweep, 4)):
         page = Page(shown._repr_html_())

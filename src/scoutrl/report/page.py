@@ -15,7 +15,7 @@ from scoutrl.report.coverage import coverage
 from scoutrl.report.maps import maps
 from scoutrl.report.objectives import objectives
 from scoutrl.report.rendering import write_page
-from scoutrl.report.task_rows import by_gap, task_rows
+from scoutrl.report.task_rows import by_gap, decimals_for, task_rows
 
 _MOST_ROWS = 2_000
 _LARGE = 2e6  # transitions times steps, past which fewer tasks are compared and advised on
@@ -51,7 +51,9 @@ def _size(model: Model) -> float:
 def _widest(solution: Solution, gaps: Floats) -> dict[str, Any] | None:
     if not (count := int((~np.isnan(gaps)).sum())):
         return None
-    return {"gap": float(np.nanmax(gaps)), "task": solution.names[np.nanargmax(gaps)], "count": count}
+    task = int(np.nanargmax(gaps))
+    found = {"gap": float(gaps[task]), "median": float(np.nanmedian(gaps)), "count": count}
+    return found | {"task": solution.names[task], "decimals": int(decimals_for(solution)[task])}
 
 
 def _advice(solution: Solution, most: int) -> list[list[dict[str, Any]]]:

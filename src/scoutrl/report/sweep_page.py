@@ -63,7 +63,7 @@ def _races(parts: dict[str, "Sweep"], styles: Styles, column: str) -> list[dict[
                 epsilon = level or _within_reach(part, column)
                 found = part.episodes_to(epsilon, column)
                 best = found.filter(~pl.col("capped"))["episodes"].min()
-                cells = found.rows_by_key(["method", "planner"], named=True, unique=True)
+                cells = found.rows_by_key(["method", "planner"], named=True, include_key=True, unique=True)
                 rows.append({"title": title, "epsilon": epsilon, "best": best, "cells": [cells.get(k) for k in styles]})
         races.append({"level": level, "rows": rows})
     return races
