@@ -104,10 +104,16 @@ def test_a_reward_that_ends_the_episode_is_not_paid_twice():
     assert 0 < estimate_gaps(Counts(lake), solution.tasks, solution.policies, 1.0)[0] <= 1
 
 
-def test_a_reward_that_was_always_zero_needs_a_range():
+def test_a_reward_that_was_always_zero_has_no_estimate():
     episodes = [[(0, 0, 0, 0, 0)]] * 5
     assert np.isnan(gap_of(dataset(episodes, 1), sr.Tasks.recorded()))
-    assert 2 < gap_of(dataset(episodes, 1, reward_range=(0, 3)), sr.Tasks.recorded()) <= 3
+
+
+def test_a_state_never_seen_may_pay_the_top_of_the_range_once_if_only_endings_pay():
+    episodes = [[(0, 0, 1, 0, 0), (1, 0, 2, 1, 1)]] * 50
+    assert gap_of(
+        dataset(episodes, 3, horizon=20, declared=False, reward_range=(0, 5)), sr.Tasks.recorded()
+    ) == pytest.approx(4, abs=0.1)
 
 
 def test_the_estimate_ignores_other_tasks_threads_and_memory_limits(monkeypatch):
@@ -143,3 +149,8 @@ def test_steps_past_the_horizon_are_left_out_of_a_per_step_count():
 def test_the_concentration_of_a_chinese_restaurant_is_recovered(alpha):
     tables = np.random.default_rng(0).random((2000, 30)) < alpha / (alpha + np.arange(30))
     assert concentration(np.full(2000, 30), tables.sum()) == pytest.approx(alpha, rel=0.1)
+
+
+def test_a_cost_per_step_may_end_behind_an_untried_action():
+    data = dataset([[(0, 0, 0, 0, -1)] * 10] * 20, 1, horizon=10, declared=False)
+    assert gap_of(data, sr.Tasks.recorded()) == pytest.approx(9, abs=0.1)

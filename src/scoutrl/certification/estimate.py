@@ -33,7 +33,7 @@ Payoffs = tuple[Payoff, Payoff]  # with the states never seen at their worst, an
 def estimate_gaps(counts: Counts, tasks: Tasks, policies: Sequence[Policy | Mixture], discount: float) -> Floats:
     """[N]: a 95% upper estimate of each policy's gap.
 
-    NaN for mixtures, and for a sampled reward that has no range and was never anything but 0.
+    NaN for mixtures, and for a sampled reward that was never anything but 0.
     """
     plain = [policy for policy in policies if isinstance(policy, Policy)]
     if len(plain) < len(policies) or not len(counts.rows.weight):
@@ -51,9 +51,9 @@ def estimate_gaps(counts: Counts, tasks: Tasks, policies: Sequence[Policy | Mixt
         if edges is None:
             payoffs = _known(posterior, tasks.payoff(counts.empirical, lanes), ranges[lanes])
         else:
-            means, error = _edge_means(posterior, tasks, lanes, edges, ranges[lanes])
+            means, error = _edge_means(posterior, tasks, lanes, edges)
             payoffs = _on_edges(posterior, means[None], error, ranges[lanes])
-            gaps[np.isnan(ranges[lanes, 0]) & ~(means.any(axis=0) | error.any(axis=0))] = np.nan
+            gaps[~(means.any(axis=0) | error.any(axis=0))] = np.nan
         for drawn in map(draw, range(DRAWS)):
             least, most = payoffs(drawn)
             value = induct(drawn.model, least, discount, follow=tables).value
@@ -83,25 +83,27 @@ def _known(posterior: Posterior, payoff: Payoff, ranges: Floats) -> Callable[[Dr
 
 def _on_edges(posterior: Posterior, rewards: Floats, error: Floats | None, ranges: Floats) -> Callable[[Draw], Payoffs]:
     """Rewards [1 or H, edges, B] go with their edges, so that one which ends an episode is never paid twice."""
-    arriving, limits = _extremes(rewards, ranges), np.where(np.isnan(ranges), [-np.inf, np.inf], ranges).T
-    going_on = rewards[:, np.flatnonzero(posterior.outcome < len(posterior.space.states))]
-    staying = np.stack([going_on.min(axis=(0, 1), initial=0), going_on.max(axis=(0, 1), initial=0)])
+    ending = staying = _extremes(rewards, ranges)
+    if posterior.survival < 1:
+        going_on = rewards[:, np.flatnonzero(posterior.outcome < len(posterior.space.states))]
+        staying = np.stack([going_on.min(axis=(0, 1), initial=0), going_on.max(axis=(0, 1), initial=0)])
+    limits = np.where(np.isnan(ranges), [-np.inf, np.inf], ranges).T
 
     def payoffs(draw: Draw) -> Payoffs:
         row = np.stack([draw.mix @ at_step for at_step in rewards])
         if error is not None:
             row += draw.noise[:, None] * error
-        least, most = ((row + draw.unseen[:, None] * reward).clip(*limits) for reward in arriving)
+        least, most = ((row + draw.unseen @ paid).clip(*limits) for paid in np.stack([ending, staying], axis=1))
         return _with_unseen(posterior, least, most, staying)
 
     return payoffs
 
 
 def _with_unseen(posterior: Posterior, least: Floats, most: Floats, staying: Floats) -> Payoffs:
-    """Each row's rewards, where a step among the states never seen pays `staying` [2, B]."""
+    """Each row's rewards, where a step among the states never seen pays `staying` [2, B], or 0 if the episode ends."""
     shape, stay = (-1, posterior.space.available.size, staying.shape[1]), -len(posterior.space.actions)
     least, most = least.reshape(shape), most.reshape(shape)
-    least[:, stay], most[:, stay] = staying
+    least[:, stay], most[:, stay] = staying[0].clip(max=0), staying[1].clip(min=0)
     return Payoff(least), Payoff(most)
 
 
@@ -110,11 +112,8 @@ def _extremes(rewards: Floats, ranges: Floats) -> Floats:
     return np.where(np.isnan(ranges.T), [rewards.min(axis=(0, 1)), rewards.max(axis=(0, 1))], ranges.T)
 
 
-def _edge_means(posterior: Posterior, tasks: Tasks, lanes: Ints, edges: Ints, ranges: Floats) -> tuple[Floats, Floats]:
-    """Each edge's mean reward, and the standard error that the spread within its edges leaves in each row's mean.
-
-    Each row gets one more draw, of the usual spread or, once in as many rows as there are edges, of the whole range.
-    """
+def _edge_means(posterior: Posterior, tasks: Tasks, lanes: Ints, edges: Ints) -> tuple[Floats, Floats]:
+    """Each edge's mean reward, and the standard error that the spread within its edges leaves in each row's mean."""
     n_edges, count = len(posterior.edge_row), posterior.edge_count[:, None]
     total, squares = np.zeros((2, n_edges + 1, len(lanes)))
     length = max(_CHUNK // len(lanes), n_edges)
@@ -125,8 +124,7 @@ def _edge_means(posterior: Posterior, tasks: Tasks, lanes: Ints, edges: Ints, ra
         total, squares = total + members @ samples, squares + members @ samples**2
     means = total[1:] / count
     spread = (squares[1:] - count * means**2).clip(0)
-    usual = spread.sum(axis=0) / max(count.sum() - n_edges, 1)
-    usual += np.nan_to_num(np.ptp(ranges, axis=1)) ** 2 / (n_edges + 1)
+    usual = spread.sum(axis=0) / max(count.sum() - n_edges, 1)  # one more draw of this spread joins each row
     members = _members(posterior.edge_row, posterior.allowed.size)
     return means, np.sqrt(members @ spread + usual) / np.maximum(members @ count, 1)
 

@@ -33,7 +33,7 @@ _NEGLIGIBLE = 1e-6  # a surprise less likely than this is left out
 class Draw(NamedTuple):
     model: Model
     mix: Any  # sparse [rows, edges]: how often each row pays the reward of each observed edge
-    unseen: Array  # [rows]: the chance of moving to a state never seen
+    unseen: Array  # [rows, 2]: the chances of a move to a state never seen that ends the episode, and that does not
     noise: Floats  # [rows]: standard normal, for the error in a row's mean reward
 
 
@@ -92,7 +92,7 @@ class Posterior:
         weight /= np.bincount(row, weight, n_rows)[row]
         is_new, is_lost = source < 0, source >= n_known
         mix = sparse.csr_array((weight[~is_new], (row[~is_new], source[~is_new])), shape=(n_rows, n_edges))
-        unseen = np.bincount(row[is_new], weight[is_new], n_rows)
+        unseen = np.bincount(2 * row[is_new] + source[is_new] + 2, weight[is_new], 2 * n_rows).reshape(-1, 2)
 
         # A share of the steps with no outcome ended their episodes, and the others went on like the rest of their row.
         lost = np.bincount(row[is_lost], weight[is_lost], n_rows)
@@ -100,13 +100,16 @@ class Posterior:
         ended = 0.0 if self.counts.data.missing_at_random else rng.beta(0.5, 0.5)
         weight *= (1 - ended * lost[row]) / np.bincount(row, weight, n_rows)[row]
         stay = np.arange(1, len(self.allowed) + 1) * self.space.available.size - len(self.space.actions)
-        outcome = np.r_[self.outcome, size - 1][np.r_[source, np.full_like(stay, -1)]]
+        outcome = np.r_[self.outcome, 2 * size - 1, size - 1][np.r_[source, np.full_like(stay, -1)]]
         entries = (np.r_[weight, np.full(len(stay), self.survival)], (np.r_[row, stay], outcome))
         rows = Rows.from_matrix(sparse.coo_array(entries, shape=(n_rows, 2 * size)))
         return Draw(Model(self.space, rows, self._start(rng), self.allowed), mix, unseen, rng.standard_normal(n_rows))
 
     def _surprises(self, rng: np.random.Generator, totals: Array) -> tuple[Ints, Ints, Floats]:
-        """Each surprise's row, the edge that it copies (-1 for a move to a state never seen), and its weight."""
+        """Each surprise's row, the edge that it copies, and its weight.
+
+        A move to a state never seen is edge -1 or, half the time where episodes can end, -2, which ends one.
+        """
         weight = np.where(self._shown[self._open], rng.standard_gamma(self.alpha, len(self._open)), max(self.alpha, 1))
         matters = weight > _NEGLIGIBLE * totals[self._open]
         share = weight[matters] / (weight[matters] + totals[self._open[matters]])
@@ -118,7 +121,8 @@ class Posterior:
         is_local = local < np.where(self._shown[row] > 0, self.locality, degree / (degree + self.gamma))
         position = np.where(is_local, first + pick * degree, pick * len(self._by_state)).astype(np.int64)
         position[~is_local & (new < self.discovery)] = -1
-        return row, np.r_[self._by_state, -1][position], weight
+        position[~is_local & (new < self.discovery / 2) & (self.survival < 1)] = -2
+        return row, np.r_[self._by_state, -2, -1][position], weight
 
     def _start(self, rng: np.random.Generator) -> Floats:
         """The start is a row too. First states not yet seen are as common as those seen once (Good 1953)."""

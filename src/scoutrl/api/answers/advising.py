@@ -4,6 +4,7 @@ The forecast multiplies every count by k, as if the episodes so far had been col
 at which the bound of the policy that is best on those counts reaches its target.
 """
 
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
@@ -11,13 +12,11 @@ import numpy as np
 import polars as pl
 
 from scoutrl.api.answers.basis import Basis
-from scoutrl.certification.certifier import Certifier
 from scoutrl.certification.shares import width_shares
 from scoutrl.core.arrays import Floats
 from scoutrl.core.columns import label_column
 from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.solution import Solution
-from scoutrl.core.tasks.base import Tasks
 from scoutrl.planning.planner import optimal_plan
 
 _WIDEST = 3  # tasks, where none are named
@@ -39,31 +38,38 @@ def advise(solution: Solution, tasks: Any = None, *, epsilon: float | None = Non
         `task`, `gap_bound`, `epsilon` and `more_episodes`, then each pair's `state`, `action`, `step` (if the data was
         counted per step), `visits` and `share` of the bound. `more_episodes` supposes that collection goes on as
         before, and counts rows for a table without episodes. It is null where a million times the data would not do,
-        because an action that matters was never tried or outcomes are missing. A task with no bound, or a bound of
-        0, has no rows.
+        because an action that matters was never tried or outcomes are missing, and then the pairs are those to blame.
+        A task with no bound, or a bound of 0, has no rows.
     """
     basis, pairs, bounds = Basis(solution), whole_number("pairs", pairs), solution.bounds.gap_bound
     if epsilon is not None and not (isinstance(epsilon, Real) and 0 < float(epsilon) < np.inf):
         raise ScoutError(f"epsilon must be a number above 0, not {epsilon!r}")
     named = np.argsort(-bounds, kind="stable")[:_WIDEST].tolist() if tasks is None else basis.positions(tasks)
     chosen, certifier = [i for i in named if bounds[i] > _ROUNDING], basis.certifier
+    blank = pl.DataFrame(schema=_TASK_COLUMNS).hstack(_pairs(basis, np.zeros(basis.model.allowed.shape), 0))
     if certifier is None or not chosen:
-        return pl.DataFrame(schema=_TASK_COLUMNS).hstack(_pairs(basis, np.zeros(basis.model.allowed.shape), 0))
+        return blank
     targets = bounds[chosen] / 2 if epsilon is None else np.full(len(chosen), epsilon, float)
-    scales = _scale_needed(basis, certifier, basis.only(chosen), bounds[chosen], targets)
-    more = (scales - 1) * certifier.counts.data.episodes
+    some = basis.only(chosen)
+    best: Any = optimal_plan(basis.model, some, basis.discount).policies
+    scales = _scale_needed(
+        lambda k: certifier.scaled(k).certify(some, best, basis.discount).gap_bound, bounds[chosen], targets
+    )
     frames = []
-    for i, target, episodes in zip(chosen, targets, more, strict=True):
-        about = None if np.isnan(episodes) else int(float(f"{np.ceil(episodes):.2g}"))
-        heading = pl.DataFrame([(solution.names[i], bounds[i], target, about)], _TASK_COLUMNS, orient="row")
-        shares = width_shares(certifier, basis.tasks, i, solution.policy(i), basis.discount)
-        frames.append(heading.join(_pairs(basis, shares, pairs), how="cross"))
-    return pl.concat(frames)
+    for j, (i, target, scale) in enumerate(zip(chosen, targets, scales, strict=True)):
+        if np.isnan(scale):
+            more, shares = None, width_shares(certifier.scaled(_SCALES[-1]), some, j, best[j], basis.discount)
+        else:
+            more = int(float(f"{np.ceil((scale - 1) * certifier.counts.data.episodes):.2g}"))
+            shares = width_shares(certifier, some, j, solution.policy(i), basis.discount)
+        heading = pl.DataFrame([(solution.names[i], bounds[i], target, more)], _TASK_COLUMNS, orient="row")
+        frames.append(heading.join(_pairs(basis, shares, pairs), how="cross") if shares.any() else heading)
+    return pl.concat([blank, *frames], how="diagonal")
 
 
 def _pairs(basis: Basis, shares: Floats, most: int) -> pl.DataFrame:
     model = basis.model
-    rows = np.argsort(-shares, axis=None, kind="stable")[: min(most, max(np.count_nonzero(shares), 1))]
+    rows = np.argsort(-shares, axis=None, kind="stable")[: min(most, np.count_nonzero(shares > shares.max() / 1000))]
     step, state, action = place = np.unravel_index(rows, shares.shape)
     columns = [label_column("state", model.states, state), label_column("action", model.actions, action)]
     columns += [pl.Series("step", step)] * (model.layers > 1)
@@ -71,14 +77,13 @@ def _pairs(basis: Basis, shares: Floats, most: int) -> pl.DataFrame:
     return pl.DataFrame([*columns, pl.Series("share", shares[place] / (shares.sum() or 1))])
 
 
-def _scale_needed(basis: Basis, certifier: Certifier, tasks: Tasks, bounds: Floats, targets: Floats) -> Floats:
+def _scale_needed(forecast: Callable[[float], Floats], bounds: Floats, targets: Floats) -> Floats:
     """The multiple of the data at which each bound reaches its target, or NaN. Between two scales, a power law."""
-    policies = optimal_plan(basis.model, tasks, basis.discount).policies
     needed, before = np.where(bounds <= targets, 1.0, np.nan), 1
     for scale in _SCALES:
         if not np.isnan(needed).any():
             break
-        narrower = certifier.scaled(scale).certify(tasks, policies, basis.discount).gap_bound.clip(_ROUNDING)
+        narrower = forecast(scale).clip(_ROUNDING)
         now = np.isnan(needed) & (narrower <= targets)
         needed[now] = before * (scale / before) ** (np.log(bounds / targets)[now] / np.log(bounds / narrower)[now])
         bounds, before = narrower, scale

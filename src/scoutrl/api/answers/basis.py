@@ -32,6 +32,8 @@ class Basis:
         self.certifier: Certifier | None = solution.certifier
         if isinstance(source, Model):
             self.model = source
+        elif not source.transitions:
+            raise ScoutError("the data holds no steps")
         else:
             self.model = plugin_model(self.certifier.counts if self.certifier else Counts(source, solution.per_step))
 

@@ -71,7 +71,7 @@ def _corners(basis: Basis, positions: list[int], points: int) -> list[_Corner]:
         return _Corner(weights[0] / weights.sum(), values, Policy(model.space, actions[..., 0], seen))
 
     scale = np.where(row.any(axis=(0, 1)), np.abs(row).max(axis=(0, 1)), 1.0)
-    found = [best((_TIE_BREAK, 1) / scale), best((1, _TIE_BREAK) / scale)]
+    found = [best((_TIE_BREAK, 1) / scale)._replace(weight=0), best((1, _TIE_BREAK) / scale)._replace(weight=1)]
     extent = (found[1].values - found[0].values) * (1, -1)
     if (extent <= _ROUNDING * scale).any():  # one policy is the best for both
         return [found[int(extent[0] > _ROUNDING * scale[0])]]
