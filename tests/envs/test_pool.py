@@ -37,7 +37,7 @@ class WholeTable(sr.Explorer):
     """Its policy covers states that are not found yet, so their order of discovery matters."""
 
     def propose(self, history):
-        return sr.Proposal(history.rng.integers(2, size=(history.horizon, 1000)), 60)
+        return sr.Proposal(history.rng.integers(2, size=(history.horizon, 3000)), 60)
 
 
 class Locked(Walk):

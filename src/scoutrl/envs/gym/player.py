@@ -68,13 +68,13 @@ class GymPlayer(Source):
         if recorder.tape is not self._tape:
             self._attach(recorder)
         offsets, states, actions, arrivals, endings, rewards = self._views
-        step, values, places, draws, relabel = self.env.step, self._actions, self._places, self._draws, self._state
+        step, values, places, draws, relabel = self.env.step, self._actions, self._places, self._draws.data, self._state
         table, listed = (policy.data, policy.shape[1]) if policy.ndim == 2 else (None, 0)
         is_scalar, ndarray = rewards is not None, np.ndarray
         for k in numbers:
             t = first = offsets[recorder.size]
             try:
-                seed = draw_episode(self._key, k, draws)
+                seed = draw_episode(self._key, k, self._draws)
                 if self._stray:
                     self._stray.seed(seed)
                 observation, info = self.env.reset(seed=seed)
