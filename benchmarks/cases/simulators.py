@@ -87,7 +87,11 @@ CASES = [
     Case("Two workers on a simulator of 1 ms a step", "large: 40,000 steps", slow(2), slow(1), at_least=1.8),
     *(
         Case("`scoutrl explore Taxi-v4`, saving as it goes", size, Side(explore_command, {"episodes": episodes}))
-        for size, episodes in {"small: 50 episodes": 50, "usual: 500 episodes": 500, "large: 5,000 episodes": 5000}.items()
+        for size, episodes in {
+            "small: 50 episodes": 50,
+            "usual: 500 episodes": 500,
+            "large: 5,000 episodes": 5000,
+        }.items()
     ),
     *(
         Case("Save and load a run", size, Side(save_and_load, {"steps": steps}, steps))

@@ -144,4 +144,4 @@ def test_a_live_system_by_files(tmp_path, capsys):
     (tmp_path / "monday.csv").write_text(rows)
     assert main([*line, "--add", "monday.csv", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["steps"] == 2 == sr.load("run").transitions
-    assert "explore,0,new,wait," in (tmp_path / "next.csv").read_text()
+    assert "explore,1,warm,call," in (tmp_path / "next.csv").read_text()

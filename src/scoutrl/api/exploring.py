@@ -174,12 +174,13 @@ def _complete(run: Run, out: Any, paced: bool) -> Dataset:
             return data
         if is_interrupt:
             raise KeyboardInterrupt from None
-        if not isinstance(error, ScoutError) or data.episodes == run.first:
+        if data.episodes == run.first or not _is_attended.get():
             raise
-        failure = ExplorationError(f"{error}. {data.episodes:,} finished episodes {kept}")
+        failure: Any = error  # a fault in an explorer or a callback stays what it is
+        if isinstance(error, ScoutError):
+            failure = ExplorationError(f"{str(error).rstrip('.')}. {data.episodes:,} finished episodes {kept}")
         failure.data = data
-        if _is_attended.get():
-            failure.add_note("The finished episodes are this error's `data`.")
+        failure.add_note("The finished episodes are this error's `data`.")
         raise failure from error.__cause__
 
 

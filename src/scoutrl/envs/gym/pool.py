@@ -10,8 +10,9 @@ import secrets
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -86,42 +87,49 @@ class Pool(Source):
     def play(self, policy: Array, recorder: Recorder, stop: int) -> None:
         while self._setup is None and recorder.size < stop:
             self._gather_witness(policy, recorder)
-        if time.monotonic() > self._sized + 5:  # a cluster may grow
-            self._size, self._sized = self._workers.size, time.monotonic()
+        for played in self._spans(policy, recorder, stop):
+            if played is not None:
+                self._record(played, recorder)
+            self._tick()
+
+    def _spans(self, policy: Array, recorder: Recorder, stop: int) -> Iterator[_Played | None]:
+        """Each span in order, to be recorded before the next is asked for; None while waiting."""
         jobs: deque[_Job] = deque()
         batch = unsent = recorder.size
-        busy = 2 * self._size  # so that no worker waits for its next span
 
         def send(span: range, asked: str = "") -> _Job:
-            setup, table = (
-                self._setup if asked == "setup" else None,
-                policy if asked or policy.nbytes < _SMALL_POLICY else None,
+            table = policy if asked or policy.nbytes < _SMALL_POLICY else None
+            order = _Order(
+                self._run, batch, span, recorder.space().states, self._setup if asked == "setup" else None, table
             )
-            order = _Order(self._run, batch, span, recorder.space().states, setup, table)
             return _Job(order, self._workers.submit(_play, order))
 
-        while recorder.size < stop:
-            while unsent < stop and sum(not job.future.done() for job in jobs) < busy and len(jobs) < 16 * busy:
-                length = max(1, int(min(_SPAN_SECONDS / self._seconds, (stop - unsent) / busy)))
-                jobs.append(send(range(unsent, unsent + length)))
-                unsent += length
-            running = [job.future for job in jobs if not job.future.done()]
-            if jobs[0].future in running:
-                wait(running, 0.5, FIRST_COMPLETED)
-            for i, job in enumerate(list(jobs)):
-                if (
-                    job.future.done()
-                    and job.future.exception() is None
-                    and isinstance(asked := job.future.result(), str)
-                ):
-                    jobs[i] = send(job.order.span, asked)
-            while jobs and jobs[0].future.done() and isinstance(played := _result(jobs[0].future), _Played):
-                order = jobs.popleft().order
-                if len(order.states) < min(policy.shape[1], played.data.n_states, recorder.n_states):
-                    jobs.appendleft(send(order.span))  # it read a new state's policy under another index than ours
-                else:
-                    self._record(played, recorder)
-            self._tick()
+        with _plain_failures():
+            while recorder.size < stop:
+                if time.monotonic() > self._sized + 5:  # a cluster may grow
+                    self._size, self._sized = self._workers.size, time.monotonic()
+                busy = 2 * self._size  # so that no worker waits for its next span
+                for i, job in enumerate(list(jobs)):
+                    if (
+                        job.future.done()
+                        and not job.future.exception()
+                        and isinstance(asked := job.future.result(), str)
+                    ):
+                        jobs[i] = send(job.order.span, asked)
+                if jobs and jobs[0].future.done() and isinstance(played := jobs[0].future.result(), _Played):
+                    order = jobs.popleft().order
+                    if len(order.states) < min(policy.shape[1], played.data.n_states, recorder.n_states):
+                        jobs.appendleft(send(order.span))  # it read a new state's policy under another index than ours
+                    else:
+                        yield played
+                    continue
+                while unsent < stop and sum(not job.future.done() for job in jobs) < busy and len(jobs) < 16 * busy:
+                    length = max(1, int(min(_SPAN_SECONDS / self._seconds, (stop - unsent) / busy)))
+                    jobs.append(send(range(unsent, unsent + length)))
+                    unsent += length
+                running = [job.future for job in jobs if not job.future.done()]
+                if jobs[0].future in running and not wait(running, 0.5, FIRST_COMPLETED).done:
+                    yield None
 
     def _gather_witness(self, policy: Array, recorder: Recorder) -> None:
         """The first few episodes are played here, while the workers start."""
@@ -143,15 +151,16 @@ class Pool(Source):
             raise ScoutError(played.failure)
 
 
-def _result(future: Future[_Played | str]) -> _Played | str:
+@contextmanager
+def _plain_failures() -> Iterator[None]:
     try:
-        return future.result()
+        yield
     except ScoutError:
         raise
     except BrokenExecutor as error:
         raise ScoutError("a worker died, as when the simulator crashes or memory runs out") from error
     except Exception as error:
-        raise ScoutError(f"a worker failed: {type(error).__name__}: {error}") from error
+        raise ScoutError(f"the workers failed: {type(error).__name__}: {error}") from error
 
 
 def _start() -> None:
