@@ -8,6 +8,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context
 from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -55,7 +56,7 @@ class Progress(NamedTuple):
     def __str__(self) -> str:
         text = f"{self.episodes:,} episodes, {self.steps:,} steps"
         if self.gap_bound is not None:
-            text += f", gap bound {self.gap_bound:.3g}"
+            text += f", gap bound {_rounded_up(self.gap_bound):g}"
         return text if self.episodes_needed is None else f"{text}, needs about {self.episodes_needed:,}"
 
 
@@ -137,7 +138,7 @@ class Run:
         if self._gap is not None:
             more = "" if status.episodes_needed is None else f": that takes about {status.episodes_needed:,} episodes"
             verdict = "within" if stopped == "certified" else "short of"
-            notes.append(f"The gap bound was {self._gap:.3g}, {verdict} epsilon = {self.limits.epsilon:g}{more}.")
+            notes.append(f"The gap bound was {_rounded_up(self._gap):g}, {verdict} epsilon = {self.limits.epsilon:g}{more}.")
         return replace(data, origin=origin, notes=(*data.notes, *notes))
 
     def save(self, stopped: str) -> Dataset:
@@ -162,8 +163,13 @@ class Run:
 
         if self._gap is None or self._looked != self.recorder.size:
             data = self._finish(self.recorder.data())
-            self._gap, self._looked = certified_gap(data, self.loop.history.tasks, self.limits.delta), data.episodes
+            self._gap = float(certified_gap(data, self.loop.history.tasks, self.limits.delta))
+            self._looked = data.episodes
         return self._gap / (self.limits.epsilon or math.inf)
+
+
+def _rounded_up(bound: float) -> float:
+    return float(Context(3, ROUND_CEILING).create_decimal(repr(bound)))
 
 
 _STOPPED = {
