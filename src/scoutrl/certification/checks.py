@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from scoutrl.certification.dependence import Evidence, evidence
-from scoutrl.core.arrays import Floats, Ints
+from scoutrl.core.arrays import Array, Ints
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.episodes import MISSING, Episodes
+from scoutrl.core.threads import in_threads
 
 ALARM = 0.005  # the chance of a false alarm, shared by all tests
 MOST_STEPS = 2_000_000  # of more, evenly spaced episodes are checked
@@ -76,7 +77,7 @@ class _Sample:
         """The step: exactly, on a log scale, in quarters, and as early or late for its row."""
         step, every = self.step[self.order], np.arange(self.step.max() + 1)
         scales = (np.frexp(every)[1], 4 * every // len(every))
-        return [step, *(scale.astype(np.int32)[step] for scale in scales), self._above_mean(step * 1.0)]
+        return [step, *(scale.astype(np.int32)[step] for scale in scales), self._above_mean(step)]
 
     @cached_property
     def pasts(self) -> list[Ints]:
@@ -97,7 +98,7 @@ class _Sample:
         if target not in self._outcomes:
             self._outcomes = {target: self._varying(target)}
         kept, offsets, outcome = self._outcomes[target]
-        found = [evidence(offsets, outcome, context[kept]) for context in contexts]
+        found = in_threads(lambda context: evidence(offsets, outcome, context[kept]), contexts)
         best = max(found, key=lambda each: each.log)
         mean = float(np.logaddexp.reduce([each.log for each in found])) - math.log(len(found))
         return Evidence(mean, kept[best.entries], best.shares)
@@ -113,10 +114,10 @@ class _Sample:
         kept = np.flatnonzero(np.repeat(varies, sizes) & (outcome >= 0))
         return kept, np.searchsorted(kept, self.offsets), outcome[kept].astype(np.int32)
 
-    def _above_mean(self, values: Floats) -> Ints:
+    def _above_mean(self, values: Array) -> Ints:
         """1 where a value is above its row's mean by more than rounding."""
         sizes = np.diff(self.offsets)
-        means = np.add.reduceat(values, self.offsets[:-1]) / sizes
+        means = np.add.reduceat(values, self.offsets[:-1], dtype=float) / sizes
         return (values > np.repeat(means + 1e-6 * np.abs(means), sizes)).astype(np.int32)
 
 

@@ -10,6 +10,7 @@ from scoutrl.core.arrays import Flags, Floats, Ints, as_floats
 from scoutrl.core.episodes import MISSING, Episodes
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.labels import Labels
+from scoutrl.core.threads import in_threads
 from scoutrl.io.logs.ordering import by_episode, by_position
 from scoutrl.io.tables import cells
 from scoutrl.io.tables.coding import EMPTY, encode
@@ -31,10 +32,9 @@ class Steps:
     flags: dict[str, Flags]  # those of terminated, truncated and done that the table has
 
     def take(self, entries: Ints) -> "Steps":
-        columns: tuple[Any, ...] = (self.rows, self.state, self.action, self.next_state, self.rewards)
-        rows, state, action, next_state, rewards = (column.take(entries, axis=0) for column in columns)
-        flags = {name: flag[entries] for name, flag in self.flags.items()}
-        return Steps(rows, state, action, next_state, rewards, flags)
+        columns: list[Any] = [self.rewards, self.rows, self.state, self.action, self.next_state, *self.flags.values()]
+        rewards, rows, state, action, next_state, *flags = in_threads(lambda c: c.take(entries, axis=0), columns)
+        return Steps(rows, state, action, next_state, rewards, dict(zip(self.flags, flags, strict=True)))
 
     def flagged(self) -> Flags:
         return np.logical_or.reduce([np.zeros(len(self.rows), bool), *self.flags.values()])

@@ -67,12 +67,14 @@ def distinct(column: pl.Series) -> tuple[Ints, pl.Series]:
     if column.dtype.is_integer() and column.dtype != pl.Int128:
         low, high = int(column.min()), int(column.max())  # type: ignore[arg-type]
         if high - low < max(len(column), 2**16) and abs(low) < 2**62:  # a look-up table is faster than hashing
-            offset = (column.cast(pl.Int64) - low).fill_null(high - low + 1).to_numpy()
+            offset = column.cast(pl.Int64).fill_null(high + 1).to_numpy()
+            offset = offset - low if low else offset
             present = np.zeros(high - low + 2, bool)
             present[offset] = True
             position = np.cumsum(present, dtype=np.int32) - 1
             position[-1] = EMPTY
-            return position[offset], pl.Series(np.flatnonzero(present[:-1]) + low)
+            is_dense = present[:-1].all() and not present[-1]
+            return offset.astype(np.int32) if is_dense else position[offset], pl.Series(np.flatnonzero(present[:-1]) + low)
     values = column.unique().drop_nulls().sort()
     if column.dtype == pl.String:
         values = pl.select(pl.lit(values).sort_by(values.str.len_bytes(), maintain_order=True)).to_series()  # 9, 10
