@@ -14,7 +14,7 @@ from scoutrl.core.mixture import Mixture
 from scoutrl.core.policy import Policy
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.core.threads import in_threads
-from scoutrl.planning.blocks import block_size, blocks, vector_width
+from scoutrl.planning.blocks import NARROW, WIDE, block_size, blocks
 from scoutrl.planning.evaluation import stack_tables
 
 
@@ -75,7 +75,7 @@ class Certifier:
 
         found = np.full((3, len(tasks)), np.nan)
         if rewards.ranged.any():
-            size = vector_width(block_size(counts.empirical, len(tasks)))
+            size = WIDE if block_size(counts.empirical, len(tasks)) == WIDE else NARROW
             found = np.hstack(in_threads(bound, blocks(len(tasks), size)))[:, : len(tasks)]
         crossed = (found[UPPER] + found[LOWER] < 0) & ~rewards.broken
         reasons = {
