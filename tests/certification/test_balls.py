@@ -10,7 +10,7 @@ from support.adversaries import undeclared
 
 import scoutrl as sr
 from scoutrl.certification.balls import STRENGTHS, Balls, _fit, confidence_balls, highest, row_level
-from scoutrl.certification.rewards import mean_margin
+from scoutrl.certification.means import mean_margin
 from scoutrl.core.counts import Counts
 from scoutrl.core.model import Rows
 
@@ -19,7 +19,7 @@ def fit(counts, level):
     """Centres and radii for dense counts [rows, outcomes]."""
     weights, radius = np.zeros(np.count_nonzero(counts)), np.full(len(counts), np.inf)
     indptr = np.append(0, np.count_nonzero(counts, axis=1).cumsum())
-    _fit(indptr, counts[counts > 0] * 1.0, np.log(len(STRENGTHS) / level), weights, radius)
+    _fit(indptr, counts[counts > 0] * 1.0, np.full(len(counts), np.log(len(STRENGTHS) / level)), weights, radius)
     centres = np.zeros(counts.shape)
     centres[counts > 0] = weights
     return centres / np.maximum(centres.sum(axis=1, keepdims=True), 1e-300), radius
@@ -65,8 +65,8 @@ def test_the_most_over_a_ball_is_above_the_exact_one_and_close(radius):
         w, x = rng.dirichlet(np.full(4, 0.6)), rng.normal(size=4) * rng.choice([0, 1, 1, 1])
         top, out = x.max() + rng.choice([0, 0.3]), np.empty((1, 1))
         rows = Rows(np.array([0, 4]), np.arange(4, dtype=np.int32), w)
-        balls = Balls(rows, np.array([radius]), -np.expm1([-radius]), 0 * w, np.arange(4))
-        highest(balls, 0, np.ones(1, bool), x[:, None].copy(), np.empty((0, 1)), np.array([top]), out, (0,))
+        balls = Balls(rows, np.array([radius]), -np.expm1([-radius]), np.zeros(1), 0 * w, np.arange(4))
+        highest(balls, 0, np.ones(1, bool), np.append(x, top)[:, None], np.empty((0, 1)), 0.0, out, (0,))
 
         def dual(log, w=w, x=x, top=top):
             return top + np.exp(log) - np.exp(w @ np.log(top - x + np.exp(log)) - radius)

@@ -23,19 +23,18 @@ _ETAS = 0.5 * 0.55 ** np.arange(WIDE)
 
 def any_reward_gap(certifier: Certifier, departure: Floats) -> float:
     """`departure` [layers, S, A]: how far the planner's backup is from the observed mean, as a share of the range."""
-    counts, (centre, radius, leak, _, origin) = certifier.counts, certifier.balls()
+    counts, (centre, radius, leak, lost, _, origin) = certifier.counts, certifier.balls()
     observed, n_outcomes = counts.empirical, counts.empirical.n_outcomes
     if not counts.n_states or np.isinf(radius[-1]):
         return float(counts.horizon)
-    unknown = centre.outcome == n_outcomes
     moved = np.where(np.diff(centre.indptr) == 1, leak, np.sqrt(np.minimum(radius / 2, leak)))
     cost = np.minimum(moved[:, None], radius[:, None] / (4 * _ETAS))
 
-    frequency = np.append(observed.rows.weight, 0.0)[origin]
+    frequency = np.append(observed.rows.weight[origin], centre.weight[len(origin) :])
     apart = 1 - centre.sums(np.minimum(centre.weight, frequency))[:-1]  # the centre's distance from the frequencies
-    cost[:-1] += (apart + departure.ravel() + centre.sums(centre.weight * unknown)[:-1])[:, None]
+    cost[:-1] += (apart + departure.ravel() + lost[:-1])[:, None]
 
-    matrix = centre.to_matrix(n_outcomes + 1)[:, :-1]
+    matrix = centre.to_matrix(n_outcomes)
     model = replace(observed, rows=Rows.from_matrix(matrix[:-1]), start=matrix[[-1]].toarray()[0, : counts.n_states])
-    errors = induct(model, Payoff(np.minimum(cost[:-1], 1).reshape(counts.layers, -1, WIDE))).value + cost[-1]
+    errors = induct(model, Payoff(cost[:-1].reshape(counts.layers, -1, WIDE))).value + cost[-1]
     return float(counts.horizon * min(1, 2 * (errors + _ETAS / 2).min() + 1e-12))

@@ -10,8 +10,8 @@ frequency f_x = c_x / n. With w_x = sum over j < c_x of j / (m f_x + j) and W th
 
     W KL(w / W, p) <= log(strengths / level) - log E_m(f) + sum over x of w_x log(w_x / (W f_x)).
 
-Each row keeps its smallest ball. The start is one more row. A missing outcome is one more outcome, unless it was
-cut off at random.
+Each row keeps its smallest ball, and the start is one more row. Where outcomes went missing, the ball holds the law
+of those that are seen, and the chance of going missing has a bound of its own.
 """
 
 import math
@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scoutrl.certification.means import mean_margin
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.counts import Counts
 from scoutrl.core.jit import kernel
@@ -26,16 +27,18 @@ from scoutrl.core.lanes import Width, load, maximum, minimum, splat, sqrt, store
 from scoutrl.core.model import Rows
 
 STRENGTHS = (0.5, 8.0, 128.0, 2048.0, 32768.0)
+MISSING_SHARE = 0.02  # of a row's level, for each of the two bounds that missing outcomes call for
 
 
 class Balls(NamedTuple):
-    """KL(centre, p) <= radius, for the rows of `Counts` and then the start. The last outcome is "unknown"."""
+    """KL(centre, p) <= radius, for the rows of `Counts` and then the start."""
 
     centre: Rows
     radius: Floats  # inf where nothing is known, and 0 for a start that is given
     leak: Floats  # 1 - exp(-radius): the most probability that can lie outside the centre's outcomes
+    lost: Floats  # the most probability that goes missing, and may have led anywhere
     least: Floats  # per edge: a lower bound on its probability
-    origin: Ints  # per edge: its place in `Counts.rows`, or -1
+    origin: Ints  # per edge before the start's: its place in `Counts.rows`
 
 
 def row_level(counts: Counts, delta: float) -> float:
@@ -51,33 +54,28 @@ def row_level(counts: Counts, delta: float) -> float:
 
 def confidence_balls(counts: Counts, delta: float, scale: float = 1.0) -> Balls:
     """With probability 1 - delta, they hold every row's distribution. `scale` multiplies the counts, to forecast."""
-    tallies, origin = _with_missing_and_start(counts)
-    weights, radius = np.zeros(len(origin)), np.full(len(tallies.indptr) - 1, np.inf)
-    budget = math.log(len(STRENGTHS) / row_level(counts, delta)) + 1e-3  # the excess covers rounding
-    _fit(tallies.indptr, scale * tallies.weight, budget, weights, radius)
-    if counts.data.start is not None:
-        weights[tallies.indptr[-2] :], radius[-1] = tallies.weight[tallies.indptr[-2] :], 0.0
-    kept = weights > 0
-    indptr = np.concatenate([[0], np.cumsum(kept)])[tallies.indptr]
-    centre = Rows(indptr, tallies.outcome[kept], weights[kept]).normalised()
-    nearest = np.minimum(centre.weight, 0.5)  # KL(w, p) >= (w - p)^2 / (2 max of x (1 - x) between them)
-    least = np.maximum(centre.weight - np.sqrt(2 * nearest * (1 - nearest) * np.repeat(radius, np.diff(indptr))), 0)
-    return Balls(centre, radius, -np.expm1(-radius), np.where(origin[kept] < 0, 0, least), origin[kept])
-
-
-def _with_missing_and_start(counts: Counts) -> tuple[Rows, Ints]:
-    """The counts with the missing outcomes and the start's row added, and each edge's origin."""
-    (indptr, outcome, weight), missing = counts.rows, counts.missing * (not counts.data.missing_at_random)
+    (indptr, outcome, tally), level = counts.rows, row_level(counts, delta)
     start = counts.starts if counts.data.start is None else counts.data.start
-    lacking, starts = np.flatnonzero(missing), np.flatnonzero(start)
-    places = np.concatenate([indptr[lacking + 1], np.full(len(starts), indptr[-1])])
-    indptr = indptr + np.concatenate([[0], np.cumsum(missing > 0)])
-    rows = Rows(
-        np.append(indptr, indptr[-1] + len(starts)),
-        np.insert(outcome, places, np.concatenate([np.full(len(lacking), counts.empirical.n_outcomes), starts])),
-        np.insert(weight, places, np.concatenate([missing[lacking], start[starts]])),
-    )
-    return rows, np.insert(np.arange(len(outcome)), places, -1)
+    starts, first = np.flatnonzero(start), len(outcome)
+    indptr, outcome = np.append(indptr, first + len(starts)), np.append(outcome, starts.astype(np.int32))
+
+    lacking = np.flatnonzero(counts.missing * (not counts.data.missing_at_random))
+    levels, lost = np.full(len(indptr) - 1, (1 - 2 * MISSING_SHARE) * level), np.zeros(len(indptr) - 1)
+    n, rate = scale * counts.visits.flat[lacking], counts.missing[lacking] / counts.visits.flat[lacking]
+    levels[lacking] = MISSING_SHARE * level
+    lost[lacking] = np.minimum(rate + mean_margin(n, n * rate * (1 - rate), MISSING_SHARE * level), 1)
+
+    weights, radius = np.zeros(len(outcome)), np.full(len(levels), np.inf)
+    budgets = np.log(len(STRENGTHS) / levels) + 1e-3  # the excess covers rounding
+    _fit(indptr, scale * np.append(tally, start[starts]), budgets, weights, radius)
+    if counts.data.start is not None:
+        weights[first:], radius[-1] = start[starts], 0.0
+    kept = weights > 0
+    centre = Rows(np.append(0, np.cumsum(kept))[indptr], outcome[kept], weights[kept]).normalised()
+    rows, nearest = centre.edge_rows(), np.minimum(centre.weight, 0.5)
+    fall = np.sqrt(2 * nearest * (1 - nearest) * radius[rows])  # KL(w, p) >= (w - p)^2 / (2 max of x (1 - x) between)
+    least = (1 - lost[rows]) * np.maximum(centre.weight - fall, 0)
+    return Balls(centre, radius, -np.expm1(-radius), lost, least, np.flatnonzero(kept[:first]))
 
 
 @kernel
@@ -96,7 +94,7 @@ def _weight(count: float, prior: float) -> float:
 
 
 @kernel
-def _fit(indptr: Ints, counts: Floats, budget: float, weights: Floats, radius: Floats) -> None:
+def _fit(indptr: Ints, counts: Floats, budgets: Floats, weights: Floats, radius: Floats) -> None:
     for row in range(len(radius)):
         edges, n, best = range(indptr[row], indptr[row + 1]), 0.0, 0.0
         for e in edges:
@@ -104,7 +102,7 @@ def _fit(indptr: Ints, counts: Floats, budget: float, weights: Floats, radius: F
         for m in STRENGTHS:
             if m > n:
                 break
-            total, room = 0.0, budget + math.lgamma(m + n) - math.lgamma(m)
+            total, room = 0.0, budgets[row] + math.lgamma(m + n) - math.lgamma(m)
             for e in edges:
                 f = counts[e] / n
                 w = _weight(counts[e], m * f)
@@ -119,11 +117,12 @@ def _fit(indptr: Ints, counts: Floats, budget: float, weights: Floats, radius: F
 
 @kernel
 def highest(
-    balls: Balls, first: int, wanted: Flags, values: Floats, paid: Floats, top: Floats, out: Floats, lanes: Width
+    balls: Balls, first: int, wanted: Flags, values: Floats, paid: Floats, sign: float, out: Floats, lanes: Width
 ) -> None:
-    """`out[i]` bounds p.x over the ball of row `first` + i, for x = values[outcome] + paid[edge] <= `top`.
+    """`out[i]` bounds p.x over the ball of row `first` + i, for x = values[outcome] + sign * paid[edge].
 
-    With mean mu and u = mu - x under the centre, every t >= top - mu gives a point of the dual problem:
+    The last of the `values` is the top of all x, seen or not. With mean mu and u = mu - x under the centre, every
+    t >= top - mu gives a point of the dual problem:
 
         p.x <= mu + t - t exp(mean of log(1 + u / t) - radius)
             <= mu + leak t + (1 - leak) mean of u^2 (3t + 2u) / ((t + u)(6t + 2u)),
@@ -131,7 +130,7 @@ def highest(
     since exp(z) >= 1 + z and log(1 + y) >= y (6 + 5y) / ((1 + y)(6 + 2y)). So the choice of t only affects tightness.
     """
     indptr, outcome, weight = balls.centre
-    ceiling = load(top, (0,), lanes)
+    ceiling = load(values, (len(values) - 1, 0), lanes)
     for i in range(len(wanted)):
         if not wanted[i]:
             continue
@@ -140,7 +139,7 @@ def highest(
         mean, square, most = splat(0.0, lanes), splat(0.0, lanes), splat(-np.inf, lanes)
         for e in edges:
             x = load(values, (outcome[e], 0), lanes)
-            x = x + load(paid, (e, 0), lanes) if len(paid) else x
+            x = x + sign * load(paid, (e, 0), lanes) if len(paid) else x
             mean, square, most = mean + weight[e] * x, square + weight[e] * x * x, maximum(most, x)
         if leak > 0:
             rise = maximum(most - mean, 0.0)
@@ -149,7 +148,7 @@ def highest(
             spread = splat(0.0, lanes)
             for e in edges:
                 x = load(values, (outcome[e], 0), lanes)
-                u = mean - (x + load(paid, (e, 0), lanes) if len(paid) else x)
+                u = mean - (x + sign * load(paid, (e, 0), lanes) if len(paid) else x)
                 spread += weight[e] * u * u * ((1.5 * t + u) / ((t + u) * (3.0 * t + u)))
             mean = minimum(mean + leak * t + (1 - leak) * spread, ceiling)
-        store(out, (i, 0), mean)
+        store(out, (i, 0), mean + balls.lost[row] * (ceiling - mean))

@@ -65,7 +65,8 @@ def assumptions(counts: Counts, tasks: Tasks) -> tuple[str, ...]:
         said.append("The optimum is over the actions available in each state.")
     if counts.missing.any() and not data.missing_at_random:
         said.append(
-            "Whether a step's outcome is missing depends only on its state, action and outcome. "
+            "An outcome goes missing by a chance that depends only on the state, the action and itself, or is cut "
+            "off whatever it was. "
             f"The {counts.missing.sum():,} such steps count as the worst case below and the best above."
         )
     return (*said, *data.assumptions)

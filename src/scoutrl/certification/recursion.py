@@ -39,7 +39,6 @@ class Trace(NamedTuple):
 class _Scratch(NamedTuple):
     now: Floats  # [3, outcomes + 1, B]; the last outcome bounds all others, seen or not
     after: Floats  # the same for the next step, discounted
-    top: Floats  # [3, B]
     q: Floats  # [4, A, B], as in `Trace`
     chance: Floats  # [A, B]: pi(a)
     taken: Flags  # [A]: by any lane
@@ -64,7 +63,6 @@ def bound_block(
     scratch = _Scratch(
         aligned_zeros(3, n_slots, size),
         aligned_zeros(3, n_slots, size),
-        aligned_zeros(3, size),
         aligned_zeros(4, n_actions, size),
         aligned_zeros(n_actions, size),
         np.zeros(n_actions, dtype=bool),
@@ -77,10 +75,10 @@ def bound_block(
 
 
 @kernel
-def _pass_back(rewards: Rewards, h: int, n_states: int, discount: float, scratch: _Scratch) -> None:
+def _pass_back(rewards: Rewards, h: int, n_states: int, discount: float, scratch: _Scratch, lanes: Width) -> None:
     """Complete the values at time h with reach targets and the unknown outcome, and discount them into `after`."""
-    now, after, top = scratch.now, scratch.after, scratch.top
-    _, n_slots, size = now.shape
+    now, after = scratch.now, scratch.after
+    n_slots = now.shape[1]
     for j in range(rewards.goals.shape[1]):
         target, counts = rewards.goals[0, j], rewards.goals[1, j] == ANY_STEP or rewards.goals[1, j] == h
         if target >= 0 and counts:
@@ -88,15 +86,14 @@ def _pass_back(rewards: Rewards, h: int, n_states: int, discount: float, scratch
         if target >= 0 and n_slots > n_states + 1:
             now[UPPER, n_states + target, j], now[LOWER, n_states + target, j] = 1.0 * counts, -1.0 * counts
     for side in range(3):
-        for j in range(size):
-            top[side, j] = rewards.beyond[side, h, j]
+        top = load(rewards.beyond, (side, h, 0), lanes)
         for x in range(n_slots - 1):
-            for j in range(size):
-                top[side, j] = max(top[side, j], now[side, x, j])
-                after[side, x, j] = discount * now[side, x, j]
-        for j in range(size):
-            after[side, -1, j] = discount * top[side, j]
-            top[side, j] = after[side, -1, j] + (rewards.any_edge[side, j] if side != GAP else 0.0)
+            top = maximum(top, load(now, (side, x, 0), lanes))
+            store(after, (side, x, 0), discount * load(now, (side, x, 0), lanes))
+        top *= discount
+        if h and side != GAP:  # no reward leads to the start
+            top += load(rewards.any_edge, (side, 0), lanes)
+        store(after, (side, n_slots - 1, 0), top)
 
 
 @kernel
@@ -111,16 +108,16 @@ def _recur(
     lanes: Width,
 ) -> None:
     rewards, discount, own_value = task
-    now, after, top, q, chance, taken, sure = scratch
+    now, after, q, chance, taken, sure = scratch
     (indptr, outcome, _), (n_states, n_actions) = balls.centre, available.shape
-    zero, nothing = splat(0.0, lanes), rewards.edge[0, 0, :0]
+    zero, nothing = splat(0.0, lanes), rewards.edge[0, :0]
     for h in range(len(table) - 1, -1, -1):
-        _pass_back(rewards, h + 1, n_states, discount, scratch)
+        _pass_back(rewards, h + 1, n_states, discount, scratch, lanes)
         if len(trace.q):
             for side in range(3):
                 for x in range(after.shape[1]):
                     store(trace.after, (h, side, x, 0), load(after, (side, x, 0), lanes))
-        layer, row_step, edge_step = h % len(seen), h % rewards.row.shape[1], h % rewards.edge.shape[1]
+        layer, row_step, edge_step = h % len(seen), h % len(rewards.row), h % len(rewards.edge)
         for s in range(n_states):
             first, blind = (layer * n_states + s) * n_actions, not seen[layer, s]
             for a in range(n_actions):
@@ -135,25 +132,21 @@ def _recur(
                     taken[table[h, s, j]] = True
             for side in range(3):
                 wanted = available[s] if side == UPPER else taken
-                paid = nothing if side == GAP else rewards.edge[side, edge_step]
-                highest(balls, first, wanted, after[side], paid, top[side], q[side], lanes)
+                paid = nothing if side == GAP else rewards.edge[edge_step]
+                highest(balls, first, wanted, after[side], paid, 1.0 - 2 * side, q[side], lanes)
 
             upper, lower, worst, own = zero - np.inf, zero, zero - np.inf, zero
             for a in range(n_actions):
-                high, low, pi = (
-                    load(q, (UPPER, a, 0), lanes),
-                    load(q, (LOWER, a, 0), lanes),
-                    load(chance, (a, 0), lanes),
-                )
+                place, pi = (row_step, s * n_actions + a, 0), load(chance, (a, 0), lanes)
+                mean = load(rewards.row, place, lanes) if rewards.row.size else zero
+                margin = load(rewards.margin, place, lanes) if rewards.margin.size else zero
                 if available[s, a]:
-                    if rewards.row.shape[2]:
-                        high += load(rewards.row, (UPPER, row_step, s * n_actions + a, 0), lanes)
-                        store(q, (UPPER, a, 0), high)
+                    high = load(q, (UPPER, a, 0), lanes) + (margin + mean)
+                    store(q, (UPPER, a, 0), high)
                     upper, own = maximum(upper, high), own + pi * high
                 if taken[a]:
-                    if rewards.row.shape[2]:
-                        low += load(rewards.row, (LOWER, row_step, s * n_actions + a, 0), lanes)
-                        store(q, (LOWER, a, 0), low)
+                    low = load(q, (LOWER, a, 0), lanes) + (margin - mean)
+                    store(q, (LOWER, a, 0), low)
                     lower, worst = lower + pi * low, maximum(worst, low)
                     for e in range(indptr[first + a], indptr[first + a + 1]):
                         store(sure, (outcome[e], 0), load(sure, (outcome[e], 0), lanes) + balls.least[e] * pi)
@@ -186,7 +179,7 @@ def _recur(
                     for a in range(n_actions):
                         store(trace.q, (h, s, side, a, 0), load(q, (side, a, 0), lanes))
 
-    _pass_back(rewards, 0, n_states, 1.0, scratch)
+    _pass_back(rewards, 0, n_states, 1.0, scratch, lanes)
     taken[0] = True
     for side in range(3):
-        highest(balls, len(balls.radius) - 1, taken[:1], after[side], nothing, after[side, -1], q[side], lanes)
+        highest(balls, len(balls.radius) - 1, taken[:1], after[side], nothing, 0.0, q[side], lanes)

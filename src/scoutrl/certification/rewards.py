@@ -1,19 +1,11 @@
-"""What is certain about a block of tasks' rewards, as upper bounds on r and on -r.
-
-A sampled reward's mean gets a confidence sequence. Scale the draws to [0, 1], and let D be their average less the
-true mean. A fixed stake b has wealth prod of (1 + b (x - mean)), and as log(1 + b y) >= b y - psi(b) y^2 for y >= -1
-with psi(b) = -log(1 - b) - b (Fan, Grama and Liu 2015), its logarithm is at least
-
-    n b D - psi(b) (n D^2 + the sum of squared deviations from the average).
-
-The wealth grows with D, so by Ville's inequality D lies below the point where this reaches log(1 / level).
-"""
+"""What is certain about a block of tasks' rewards."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from scoutrl.certification.balls import Balls
+from scoutrl.certification.means import mean_margin
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.counts import Counts
 from scoutrl.core.tasks.base import ANY_STEP, Tasks
@@ -21,15 +13,14 @@ from scoutrl.core.tasks.blend import BlendTasks
 from scoutrl.core.tasks.reach import ReachTasks
 from scoutrl.core.tasks.sampled import moments
 
-_STAKES = 0.9 * 0.5 ** np.arange(12)  # each gets an equal part of the level
-
 
 class Rewards(NamedTuple):
-    """The first axis of 2 holds r and -r, and the last the tasks. A step axis is indexed modulo its length."""
+    """An axis of 2 holds upper bounds on x and on -x. A step axis is indexed modulo its length."""
 
-    row: Floats  # [2, steps, S * A or 0, B]: an action's mean reward
-    edge: Floats  # [2, steps, edges or 0, B]: the reward on the balls' edges, where it depends on the next state
-    any_edge: Floats  # [2, B]: the same for an outcome that was never seen
+    row: Floats  # [steps, S * A or 0, B]: an action's mean reward
+    margin: Floats  # [steps, S * A or 0, B]: how far that can be off, where it is sampled
+    edge: Floats  # [steps, edges or 0, B]: the reward on the balls' edges, where it depends on the next state
+    any_edge: Floats  # [2, B]: the same for any outcome, seen or not
     to_go: Floats  # [2, H + 1, B]: any policy's value from any state, and never below 0
     beyond: Floats  # [3, H + 1, B]: the same for termination and unlisted states, and their gap
     goals: Ints  # [2, B or 0]: reach tasks' targets and due times
@@ -47,28 +38,28 @@ class RewardBounds:
     def block(self, lanes: Ints, discount: float) -> Rewards:
         counts, tasks, size = self.counts, self.tasks, len(lanes)
         ends = _signed(self.ranges[lanes] * self.ranged[lanes, None])
-        row = edge = np.empty((2, 1, 0, size))
+        row = margin = edge = np.empty((1, 0, size))
         any_edge, goals = np.zeros((2, size)), np.empty((2, 0), np.int64)
         if isinstance(tasks, ReachTasks):
             goals = np.array([tasks.indices(counts.space, lanes), tasks.due[lanes]])
             limits = np.zeros((3, counts.horizon + 1, size))
             limits[0] = (goals[1] == ANY_STEP) | (np.arange(counts.horizon + 1)[:, None] <= goals[1])
             limits[2] = limits[0] * (not counts.space.complete)
-            return Rewards(row, edge, any_edge, limits[:2].copy(), limits, goals)
+            return Rewards(row, margin, edge, any_edge, limits[:2].copy(), limits, goals)
         if tasks.sampled:
             means, self.broken[lanes] = self._means(tasks, lanes)
-            row = means.reshape(2, counts.layers, -1, size)
+            high, negated = means.reshape(2, counts.layers, -1, size)
+            row, margin = (high - negated) / 2, (high + negated) / 2
         elif (payoff := tasks.payoff(counts.empirical, lanes)).edge is not None:
-            paid, origin = np.stack([payoff.edge, -payoff.edge]), self.balls.origin
-            self.broken[lanes] = _exceeds(paid.max(axis=(1, 2), initial=-np.inf), ends)
-            edge, any_edge = np.tile(ends[:, None, None], (1, len(payoff.edge), len(origin), 1)), ends
-            edge[:, :, origin >= 0] = paid[:, :, origin[origin >= 0]]
+            edge, any_edge = payoff.edge.take(self.balls.origin, axis=1), ends
+            self.broken[lanes] = _exceeds(payoff.edge, payoff.edge, ends)
         elif payoff.row is not None:
-            row, usable = np.stack([payoff.row, -payoff.row]), counts.space.available.reshape(-1, 1)
-            self.broken[lanes] = _exceeds(row.max(axis=(1, 2), where=usable, initial=-np.inf), ends)
+            row, available = np.ascontiguousarray(payoff.row), counts.space.available.ravel()
+            usable = row if available.all() else row[:, available]
+            self.broken[lanes] = _exceeds(usable, usable, ends)
         to_go = _to_go(ends, None if tasks.to_go is None else _signed(tasks.to_go[lanes]), counts.horizon, discount)
         beyond = np.concatenate([to_go, to_go.sum(axis=0, keepdims=True)]) * (not counts.space.complete)
-        return Rewards(row, edge, any_edge, to_go, beyond, goals)
+        return Rewards(row, margin, edge, any_edge, to_go, beyond, goals)
 
     def _means(self, tasks: Tasks, lanes: Ints) -> tuple[Floats, Flags]:
         """[2, rows, B], and which tasks drew a reward outside their range.
@@ -82,7 +73,6 @@ class RewardBounds:
         ranges = self.ranges if tasks is self.tasks else tasks.ranges(self.counts.data)
         ends, drawn = _signed(ranges[lanes]), self.counts.visits.ravel() > 0
         total, squares, least, most = (moment[drawn] for moment in moments(tasks, self.counts, lanes))
-        extremes = np.stack([most.max(axis=0, initial=-np.inf), -least.min(axis=0, initial=np.inf)])
         n, span = self.counts.visits.reshape(-1, 1)[drawn], ends.sum(axis=0)
         average = total / n
         deviations = np.maximum(squares - total * average, 0) + 4e-16 * n * squares  # the excess covers rounding
@@ -90,18 +80,7 @@ class RewardBounds:
         margin = span * mean_margin(self.scale * n, self.scale * deviations, self.level / (2 * len(tasks)))
         means = np.tile(ends[:, None], (1, len(drawn), 1))
         means[:, drawn] = np.fmin(np.stack([margin + average, margin - average]), ends[:, None])
-        return means, _exceeds(extremes, ends) | np.isnan(total).any(axis=0)
-
-
-def mean_margin(n: Floats, deviations: Floats, level: float) -> Floats:
-    """How far on one side the mean of draws in [0, 1] can be from their average, given their squared deviations."""
-    budget = np.log(len(_STAKES) / level)
-    best = 1 / (1 + np.sqrt((deviations + budget**2 / n) / (2 * budget)))
-    stake = _STAKES[np.searchsorted(-_STAKES[1:] * np.sqrt(2), -np.nan_to_num(best))]
-    psi = -np.log1p(-stake) - stake
-    need = (budget + psi * deviations) / n
-    room = stake**2 - 4 * psi * need
-    return np.where(room > 0, 2 * need / (stake + np.sqrt(np.abs(room))), 1.0)
+        return means, _exceeds(least, most, ends) | np.isnan(total).any(axis=0)
 
 
 def _signed(intervals: Floats) -> Floats:
@@ -110,8 +89,10 @@ def _signed(intervals: Floats) -> Floats:
     return np.where(np.isnan(signed), 0.0, signed)
 
 
-def _exceeds(extremes: Floats, ends: Floats) -> Flags:
-    """Beyond rounding, which the bounds' own margin covers."""
+def _exceeds(least: Floats, most: Floats, ends: Floats) -> Flags:
+    """Per task, on the last axis; by more than the rounding that the bounds allow for."""
+    axes = tuple(range(most.ndim - 1))
+    extremes = np.stack([most.max(axis=axes, initial=-np.inf), -least.min(axis=axes, initial=np.inf)])
     return np.asarray((extremes > ends + 1e-14 * np.abs(ends).max(axis=0)).any(axis=0))
 
 

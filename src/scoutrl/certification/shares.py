@@ -57,14 +57,12 @@ def _follow(balls: Balls, available: Flags, rewards: Rewards, chances: Floats, d
                 for side, flow in enumerate((upper, (weight[h, LOWER, s] + gap) * pi[a] - stays, stays)):
                     if flow <= 0:
                         continue
-                    mean = 0.0
-                    if side != GAP and rewards.row.size:
-                        step = h % rewards.row.shape[1]
-                        mean = (rewards.row[side, step, pair, 0] - rewards.row[1 - side, step, pair, 0]) / 2
+                    sign = (1.0, -1.0, 0.0)[side]
+                    mean = sign * rewards.row[h % len(rewards.row), pair, 0] if rewards.row.size else 0.0
                     for e in range(indptr[row], indptr[row + 1]):
                         mean += prob[e] * trace.after[h, side, outcome[e], 0]
-                        if side != GAP and rewards.edge.size:
-                            mean += prob[e] * rewards.edge[side, h % rewards.edge.shape[1], e, 0]
+                        if rewards.edge.size:
+                            mean += prob[e] * sign * rewards.edge[h % len(rewards.edge), e, 0]
                         weight[h + 1, side, outcome[e]] += discount * flow * prob[e]
                     shares[row] += flow * max(q[side, a, 0] - mean, 0.0)
     return shares
