@@ -129,7 +129,9 @@ def test_delta_is_split_where_the_data_decides_on_pooling(river):
     for data, tasks in [(river[1], None), (sr.explore(changing, episodes=3000, seed=0), sr.Tasks.reach([1]))]:
         decided, share = sr.solve(replace(data, per_step=None), tasks), abs(data.per_step - POOLED_SHARE)
         assert decided.per_step == data.per_step
-        assert np.array(decided.bounds[:3]) == pytest.approx(np.array(sr.solve(data, tasks, delta=0.05 * share).bounds[:3]))
+        assert np.array(decided.bounds[:3]) == pytest.approx(
+            np.array(sr.solve(data, tasks, delta=0.05 * share).bounds[:3])
+        )
     for known in (True, None):
         assert "per_step=True" in sr.solve(replace(data, per_step=known), tasks, per_step=False).withheld[0]
 

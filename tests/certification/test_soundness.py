@@ -88,7 +88,9 @@ def test_the_bounds_hold_for_the_worst_models_in_the_balls(seed):
         direction[n_states:] *= row < len(rows) - 1 and rng.random() < 0.3
         trial[row] = on_the_edge(centres[row], radii[row], direction / direction.sum())
         going, ends = (np.broadcast_to(x.reshape(model.p.shape[1:]), model.p.shape) for x in np.hsplit(trial[:-1], 2))
-        value, best = true_values(with_transitions(model, going + ends, ends, trial[-1, :n_states]), truth[1], policies[1])
+        value, best = true_values(
+            with_transitions(model, going + ends, ends, trial[-1, :n_states]), truth[1], policies[1]
+        )
         assert holds(bounds, 1, value, best)
         assert low[1] <= value <= high[1] <= bounds.value_high[1] + 1e-12
         if best - value >= worst:

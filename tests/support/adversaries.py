@@ -53,7 +53,9 @@ def undeclared(data):
     seen = np.union1d(record.state, record.next_state).astype(np.int32)
     index = np.zeros(data.n_states, np.int32)
     index[seen] = np.arange(len(seen))
-    space = replace(data.space, states=Labels(seen.tolist()), available=data.space.available[seen], declared_states=None)
+    space = replace(
+        data.space, states=Labels(seen.tolist()), available=data.space.available[seen], declared_states=None
+    )
     return replace(
         data, space=space, record=record._replace(state=index[record.state], next_state=index[record.next_state])
     )

@@ -9,7 +9,7 @@ from scoutrl.api.naming import method_from
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import ScoutError, fraction
 from scoutrl.core.model import Model
-from scoutrl.core.policy import FALLBACK
+from scoutrl.core.policy import FALLBACK, Policy
 from scoutrl.core.solution import Bounds, Solution
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.planning import planners
@@ -82,7 +82,7 @@ def solve(
     counts = certifier.counts
     solution.value, solution.policies = method.plan(counts, tasks, discount)
     solution.per_step = counts.per_step
-    if not (data.space.complete and counts.seen.all()):
+    if isinstance(solution.policies[0], Policy) and not (data.space.complete and counts.seen.all()):
         solution.notes += (FALLBACK,)
     if certify:
         solution.certifier, solution.assumptions = certifier, assumptions(counts, tasks)

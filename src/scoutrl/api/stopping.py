@@ -2,6 +2,7 @@
 
 from scoutrl.api.naming import method_from
 from scoutrl.api.solving import DEFAULT_PLANNER, tasks_for
+from scoutrl.certification.aimed import MOST_TASKS, Aimed
 from scoutrl.certification.any_reward import any_reward_gap
 from scoutrl.certification.premises import premises
 from scoutrl.core.dataset import Dataset
@@ -27,3 +28,8 @@ def certified_gap(data: Dataset, tasks: Tasks | None, delta: float) -> float:
     if reasons:
         raise ScoutError(f"no amount of data can certify this run. {' '.join(reasons)}")
     return float(gaps.max())
+
+
+def explorer_for(tasks: Tasks, epsilon: float | None, delta: float) -> Aimed | None:
+    """What replaces the default explorer: for a few tasks, or for any number that are to be certified."""
+    return Aimed(delta) if epsilon is not None or len(tasks) <= MOST_TASKS else None

@@ -44,9 +44,10 @@ class Balls(NamedTuple):
 def row_level(counts: Counts, delta: float) -> float:
     """The part of `delta` that every row with data can count on.
 
-    With no declared number of states, the k-th row found gets k^(-1/4) - (k + 1)^(-1/4). The start is the first.
+    Unless the number of rows was known in advance, the k-th found gets k^(-1/4) - (k + 1)^(-1/4). The start is the
+    first. Logs never declare their rows: even their actions are found in the data.
     """
-    if counts.space.declared_states is not None:
+    if counts.space.declared_states is not None and "logs" not in counts.data.origin:
         return delta / (counts.layers * counts.space.declared_states * counts.n_actions + 1)
     found = np.count_nonzero(counts.visits) + 1
     return float(delta * (found**-0.25 - (found + 1) ** -0.25))

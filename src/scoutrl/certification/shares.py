@@ -12,22 +12,28 @@ from scoutrl.certification.certifier import Certifier
 from scoutrl.certification.recursion import GAP, LOWER, RIVAL, UPPER, Trace, bound_block
 from scoutrl.certification.rewards import Rewards
 from scoutrl.core.arrays import Flags, Floats
-from scoutrl.core.errors import require_memory
+from scoutrl.core.errors import ScoutError, require_memory
 from scoutrl.core.jit import allocating_kernel
+from scoutrl.core.mixture import Mixture
 from scoutrl.core.policy import Policy
 from scoutrl.core.tasks.base import ANY_STEP, Tasks
 from scoutrl.planning.blocks import NARROW
 from scoutrl.planning.evaluation import stack_tables
 
 
-def width_shares(certifier: Certifier, tasks: Tasks, task: int, policy: Policy, discount: float = 1.0) -> Floats:
+def width_shares(
+    certifier: Certifier, tasks: Tasks, task: int, policy: Policy | Mixture, discount: float = 1.0
+) -> Floats:
     """[layers, S, A]: about how much of one task's `gap_bound` each row causes, in the reward's units."""
+    if isinstance(policy, Mixture):
+        raise ScoutError("a mixture of policies has no bound to share out")
     counts, bounds = certifier.counts, certifier.rewards(tasks)
     rewards, table = bounds.block(np.full(NARROW, task), discount), stack_tables([policy] * NARROW, counts.empirical)
     horizon, (_, n_states, n_actions) = counts.horizon, counts.shape
     require_memory(48.0 * NARROW * horizon * n_states * (n_actions + 1), "tracing a bound", "use a coarser state")
     trace = Trace(
-        np.zeros((horizon, n_states, 4, n_actions, NARROW)), np.zeros((horizon, 3, counts.empirical.n_outcomes + 1, NARROW))
+        np.zeros((horizon, n_states, 4, n_actions, NARROW)),
+        np.zeros((horizon, 3, counts.empirical.n_outcomes + 1, NARROW)),
     )
     bound_block(counts, bounds.balls, rewards, table, discount, trace=trace)
     chances = table[..., 0] if policy.stochastic else np.eye(n_actions)[table[..., 0]]
