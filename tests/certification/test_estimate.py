@@ -125,7 +125,7 @@ def test_the_estimate_ignores_other_tasks_threads_and_memory_limits(monkeypatch)
     assert estimate_gaps(Counts(data), sr.Tasks.from_samples(rewards[7]), policies[7:8], 1.0) == pytest.approx(
         together[7]
     )
-    monkeypatch.setattr(estimate, "_MOST_KEPT", 0)
+    monkeypatch.setattr(estimate, "_GROUP_BYTES", 0)
     with one_thread():
         assert estimate_gaps(Counts(data), tasks, policies, 1.0).tolist() == together.tolist()
 
@@ -138,11 +138,14 @@ def test_drawn_rows_are_distributions_around_the_frequencies():
     assert drawn[:, 6:11] == pytest.approx(model.ends[0].reshape(15, 5), abs=0.1)
 
 
-def test_steps_past_the_horizon_are_left_out_of_a_per_step_count():
-    data = sr.explore(sr.envs.river_swim(horizon=6), episodes=20, seed=0)
+def test_rewards_are_averaged_by_edge_and_steps_past_the_horizon_are_left_out():
+    data = sr.explore(sr.envs.garnet(9, successors=7, horizon=6), episodes=300, seed=0)
     counts = Counts(replace(data, space=replace(data.space, horizon=4)), per_step=True)
-    edges = Posterior(counts).transition_edges()
-    assert np.bincount(edges + 1).tolist() == [40, *counts.rows.weight]
+    tasks = sr.Tasks.from_samples(data.record.next_state + 10.0 * data.record.steps())
+    means, error = estimate._edge_means(Posterior(counts), tasks, np.arange(1))
+    step, _, _, arrival = counts.empirical.edges()
+    assert means[:, 0] == pytest.approx(arrival + 10 * step)
+    assert not error.any()
 
 
 @pytest.mark.parametrize("alpha", [0.2, 1.0, 10.0])

@@ -14,18 +14,24 @@ import numpy as np
 from scipy import sparse
 
 from scoutrl.certification.posterior import Draw, Posterior
-from scoutrl.core.arrays import Floats, Ints
+from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.counts import Counts
+from scoutrl.core.episodes import MISSING
+from scoutrl.core.jit import kernel
 from scoutrl.core.mixture import Mixture
+from scoutrl.core.model import Rows
 from scoutrl.core.policy import Policy
 from scoutrl.core.tasks.base import Payoff, Tasks
+from scoutrl.core.tasks.reach import ReachTasks
+from scoutrl.core.threads import in_threads
 from scoutrl.planning.backward import induct
-from scoutrl.planning.blocks import over_blocks
+from scoutrl.planning.blocks import block_size, blocks
 from scoutrl.planning.evaluation import stack_tables
 
 DRAWS = 32
-_MOST_KEPT = 2**18  # a draw's edges and rows, past which each block makes the draws again to save memory
-_CHUNK = 2**19  # samples held at a time
+MOST_ENTRIES = 2**23  # rows and edges: one draw takes about 100 bytes for each
+_GROUP_BYTES = 2**27  # of policies and rewards held at a time
+_CHUNK = 2**14  # transitions whose samples are held at a time
 
 Payoffs = tuple[Payoff, Payoff]  # with the states never seen at their worst, and at their best
 
@@ -33,34 +39,45 @@ Payoffs = tuple[Payoff, Payoff]  # with the states never seen at their worst, an
 def estimate_gaps(counts: Counts, tasks: Tasks, policies: Sequence[Policy | Mixture], discount: float) -> Floats:
     """[N]: a 95% upper estimate of each policy's gap.
 
-    NaN for mixtures, and for a sampled reward that was never anything but 0.
+    NaN for mixtures, for a sampled reward that was never anything but 0, and past `MOST_ENTRIES`.
     """
     plain = [policy for policy in policies if isinstance(policy, Policy)]
-    if len(plain) < len(policies) or not len(counts.rows.weight):
+    entries = len(counts.rows.weight) + counts.visits.size
+    if len(plain) < len(policies) or not len(counts.rows.weight) or entries > MOST_ENTRIES:
         return np.full(len(tasks), np.nan)
     posterior, ranges = Posterior(counts), tasks.ranges(counts.data)
-    is_small = posterior.draw(0).mix.nnz + posterior.allowed.size <= _MOST_KEPT
-    draw = [posterior.draw(i) for i in range(DRAWS)].__getitem__ if is_small else posterior.draw
-    edges = posterior.transition_edges() if tasks.sampled else None
 
-    def estimate_block(lanes: Ints) -> Floats:
+    def prepare(lanes: Ints) -> Callable[[Draw], Floats]:
         tables = stack_tables([plain[lane] for lane in lanes], counts.empirical)
         tables = tables.take(np.r_[posterior.kept, 0], axis=1)
         tables[:, -1] = 0 if tables.ndim == 3 else np.eye(counts.n_actions)[0, :, None]
-        gaps = np.zeros(len(lanes))
-        if edges is None:
-            payoffs = _known(posterior, tasks.payoff(counts.empirical, lanes), ranges[lanes])
-        else:
-            means, error = _edge_means(posterior, tasks, lanes, edges)
+        if tasks.sampled:
+            means, error = _edge_means(posterior, tasks, lanes)
             payoffs = _on_edges(posterior, means[None], error, ranges[lanes])
-            gaps[~(means.any(axis=0) | error.any(axis=0))] = np.nan
-        for drawn in map(draw, range(DRAWS)):
-            least, most = payoffs(drawn)
-            value = induct(drawn.model, least, discount, follow=tables).value
-            gaps = np.maximum(gaps, induct(drawn.model, most, discount).value - value)
-        return gaps
+            floor = np.where(means.any(axis=0) | error.any(axis=0), 0.0, np.nan)
+        else:
+            payoffs, floor = _known(posterior, tasks.payoff(counts.empirical, lanes), ranges[lanes]), np.zeros(1)
 
-    gaps = np.concatenate(over_blocks(estimate_block, counts.empirical, len(tasks)))[: len(tasks)]
+        def gaps_on(draw: Draw) -> Floats:
+            least, most = payoffs(draw)
+            value = induct(draw.model, least, discount, follow=tables).value
+            return np.maximum(induct(draw.model, most, discount).value - value, floor)
+
+        return gaps_on
+
+    def estimate(group: list[Ints]) -> Floats:
+        """The blocks of a group share each draw, which is then dropped."""
+        prepared = in_threads(prepare, group)
+
+        def gaps_on(draw: Draw) -> Floats:
+            return np.concatenate(in_threads(lambda block: block(draw), prepared))
+
+        return np.max([gaps_on(posterior.draw(i)) for i in range(DRAWS)], axis=0)
+
+    all_blocks = blocks(len(tasks), block_size(counts.empirical, len(tasks)))
+    task_bytes = plain[0].table.nbytes + (0 if isinstance(tasks, ReachTasks) else 16 * entries)
+    size = max(2, _GROUP_BYTES // (len(all_blocks[0]) * task_bytes))
+    gaps = np.concatenate([estimate(all_blocks[i : i + size]) for i in range(0, len(all_blocks), size)])[: len(tasks)]
     return gaps if tasks.to_go is None else np.minimum(gaps, np.ptp(tasks.to_go, axis=1))
 
 
@@ -109,26 +126,38 @@ def _with_unseen(posterior: Posterior, least: Floats, most: Floats, staying: Flo
 
 def _extremes(rewards: Floats, ranges: Floats) -> Floats:
     """[2, B]: the declared range, or else the one that the rewards show."""
-    return np.where(np.isnan(ranges.T), [rewards.min(axis=(0, 1)), rewards.max(axis=(0, 1))], ranges.T)
+    return np.where(np.isfinite(ranges.T), ranges.T, [rewards.min(axis=(0, 1)), rewards.max(axis=(0, 1))])
 
 
-def _edge_means(posterior: Posterior, tasks: Tasks, lanes: Ints, edges: Ints) -> tuple[Floats, Floats]:
+def _edge_means(posterior: Posterior, tasks: Tasks, lanes: Ints) -> tuple[Floats, Floats]:
     """Each edge's mean reward, and the standard error that the spread within its edges leaves in each row's mean."""
-    n_edges, count = len(posterior.edge_row), posterior.edge_count[:, None]
-    total, squares = np.zeros((2, n_edges + 1, len(lanes)))
-    length = max(_CHUNK // len(lanes), n_edges)
-    for first in range(0, len(edges), length):
-        span = slice(first, min(first + length, len(edges)))
-        samples = tasks.samples(posterior.counts.data, lanes, span)
-        members = _members(edges[span] + 1, n_edges + 1)
-        total, squares = total + members @ samples, squares + members @ samples**2
-    means = total[1:] / count
-    spread = (squares[1:] - count * means**2).clip(0)
-    usual = spread.sum(axis=0) / max(count.sum() - n_edges, 1)  # one more draw of this spread joins each row
-    members = _members(posterior.edge_row, posterior.allowed.size)
-    return means, np.sqrt(members @ spread + usual) / np.maximum(members @ count, 1)
+    counts, n_known, record = posterior.counts, len(posterior.outcome), posterior.counts.data.record
+    sums = np.zeros((n_known + counts.visits.size, 2, len(lanes)))
+    for first in range(0, counts.data.transitions, _CHUNK):
+        span = slice(first, min(first + _CHUNK, counts.data.transitions))
+        steps = (counts.transition_rows[span], record.next_state[span], record.terminated[span])
+        _add(sums, counts.rows, counts.n_states, steps, np.ascontiguousarray(tasks.samples(counts.data, lanes, span)))
+    total, squares = sums[np.r_[:n_known, n_known + posterior.lost]].swapaxes(0, 1)
+    count = posterior.edge_count[:, None]
+    spread = (squares - total**2 / count).clip(0)
+    usual = spread.sum(axis=0) / max(count.sum() - len(count), 1)  # one more draw of this spread joins each row
+    entries = (np.ones(len(count)), posterior.edge_row, np.arange(len(count) + 1))
+    by_row = sparse.csc_array(entries, shape=(posterior.allowed.size, len(count)))
+    return total / count, np.sqrt(by_row @ spread + usual) / np.maximum(by_row @ count, 1)
 
 
-def _members(groups: Ints, n_groups: int) -> sparse.csc_array:
-    """The matrix that adds up items by their group."""
-    return sparse.csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)), shape=(n_groups, len(groups)))
+@kernel
+def _add(sums: Floats, rows: Rows, n_states: int, steps: tuple[Ints, Ints, Flags], samples: Floats) -> None:
+    """Add the samples and their squares by edge. After the edges, each row has a slot for its missing outcomes."""
+    row, arrival, terminated = steps
+    for t in range(len(row)):
+        if row[t] < 0:
+            continue
+        edge, span = rows.indptr[row[t]], rows.indptr[row[t] + 1] - rows.indptr[row[t]]
+        while span > 1:  # a binary search with no branch on the outcome
+            edge += span // 2 * (rows.outcome[edge + span // 2] <= arrival[t] + n_states * terminated[t])
+            span -= span // 2
+        slot = np.uint64(len(rows.outcome) + row[t] if arrival[t] == MISSING else edge)
+        for j in range(samples.shape[1]):
+            sums[slot, 0, j] += samples[t, j]
+            sums[slot, 1, j] += samples[t, j] * samples[t, j]

@@ -21,12 +21,11 @@ from scipy import sparse
 
 from scoutrl.core.arrays import Array, Floats, Ints
 from scoutrl.core.counts import Counts
-from scoutrl.core.episodes import MISSING
 from scoutrl.core.labels import Labels
 from scoutrl.core.model import Model, Rows
 from scoutrl.core.space import Space
 
-_MOST_SURPRISES = 8  # per row
+_MOST_SURPRISES = 8  # per row, and fewer in a large model
 _NEGLIGIBLE = 1e-6  # a surprise less likely than this is left out
 
 
@@ -113,7 +112,8 @@ class Posterior:
         weight = np.where(self._shown[self._open], rng.standard_gamma(self.alpha, len(self._open)), max(self.alpha, 1))
         matters = weight > _NEGLIGIBLE * totals[self._open]
         share = weight[matters] / (weight[matters] + totals[self._open[matters]])
-        parts = np.minimum(1 + np.round(self.alpha * np.sqrt(share)), _MOST_SURPRISES).astype(np.int64)
+        most = min(_MOST_SURPRISES, 1 + 2**21 // self.allowed.size)
+        parts = np.minimum(1 + np.round(self.alpha * np.sqrt(share)), most).astype(np.int64)
         row, weight = np.repeat(self._open[matters], parts), np.repeat(weight[matters] / parts, parts)
         state = row // len(self.space.actions) % len(self.space.states)
         degree, first = self._degree[state], (np.cumsum(self._degree) - self._degree)[state]
@@ -131,16 +131,6 @@ class Posterior:
         starts = np.r_[self.counts.starts[self.kept], 0]
         weight: Floats = rng.standard_gamma(starts * 1.0) + max((starts == 1).sum(), not starts.any()) / len(starts)
         return weight / weight.sum()
-
-    def transition_edges(self) -> Ints:
-        """The edge of each transition in the data; -1 past the horizon of a per-step count."""
-        counts, record = self.counts, self.counts.data.record
-        rows, is_lost = counts.transition_rows, record.next_state == MISSING
-        numbers = counts.rows._replace(weight=np.arange(len(self.outcome), dtype=float)).to_matrix(2 * counts.n_states)
-        edges = numbers[rows, record.next_state + counts.n_states * record.terminated].astype(np.int64)
-        edges[is_lost] = len(self.outcome) + np.searchsorted(self.lost, rows[is_lost])
-        edges[rows < 0] = -1
-        return edges
 
 
 def concentration(draws: Any, distinct: int) -> float:
