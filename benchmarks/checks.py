@@ -45,26 +45,25 @@ def pose(observation, env):
 
 
 def view(observation, env):
-    return observation["direction"], observation["image"].tobytes()
+    return observation["direction"], observation["image"].tobytes().hex()
 
 
 def power(seeds):
     grid = "minigrid:MiniGrid-Empty-5x5-v0"
     for name, source, episodes, more in [
-        ("Taxi, fickle", "Taxi-v4", 1000, {"env_args": {"fickle_passenger": True}}),
-        ("Taxi, rainy (Markov)", "Taxi-v4", 1000, {"env_args": {"is_rainy": True}}),
-        ("MiniGrid, observation", "minigrid:MiniGrid-Empty-8x8-v0", 50, {"horizon": 100, "state": view}),
+        ("Taxi, fickle", "Taxi-v4", 500, {"env_args": {"fickle_passenger": True}}),
+        ("Taxi, rainy (Markov)", "Taxi-v4", 500, {"env_args": {"is_rainy": True}}),
+        ("MiniGrid, observation", "minigrid:MiniGrid-DoorKey-5x5-v0", 100, {"horizon": 100, "state": view}),
         ("MiniGrid, pose", grid, 100, {"horizon": 100, "state": pose}),
-        ("Fishwood", "mo_gymnasium:fishwood-v0", 20, {"horizon": 200}),
+        ("Fishwood", "mo_gymnasium:fishwood-v0", 5, {"horizon": 250}),
     ]:
-        found = [
-            check(sr.explore(source, episodes=episodes, method="uniform", seed=seed, **more)) for seed in range(seeds)
-        ]
+        runs = [sr.explore(source, episodes=episodes, method="uniform", seed=seed, **more) for seed in range(seeds)]
+        found = [check(replace(data, per_step=None)) for data in runs]
         yield name, episodes, len(found), sum(f.per_step for f in found), sum(bool(f.refuted) for f in found)
 
 
 if __name__ == "__main__":
-    seeds = int(sys.argv[1]) if len(sys.argv) > 1 else 100
-    for second, rows in [("explorer", false_alarms(seeds)), ("episodes", power(max(1, seeds // 20)))]:
+    seeds = int(sys.argv[1]) if len(sys.argv) > 1 else 20
+    for second, rows in [("explorer", false_alarms(seeds)), ("episodes", power(max(1, seeds // 4)))]:
         columns = dict(zip(["source", second, "runs", "step", "history"], zip(*rows, strict=True), strict=True))
         print(table_text(columns), end="\n\n", flush=True)

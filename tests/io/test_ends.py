@@ -43,6 +43,24 @@ def test_equal_lengths_are_a_time_limit_and_unequal_ones_a_question():
     assert not unknown.missing_at_random and Counts(unknown).missing.sum() == 2
 
 
+def test_an_early_stop_with_a_next_state_withholds_the_bounds_and_asks():
+    table, tasks = shop_logs(300).filter(~pl.col("terminated")), sr.Tasks.reach([2])  # those who leave lose a row
+    solution = sr.solve(sr.read_logs(table), tasks)
+    assert solution.table["gap_bound"][0] is None and "stop early" in solution.withheld[0]
+    assert sr.read_logs(table).to_frame()["next_state"].equals(table["next_state"])
+    assert sr.solve(sr.read_logs(table, ends="truncated"), tasks).table["gap_bound"][0] is not None
+
+
+def test_done_in_a_bare_table():
+    table = pl.DataFrame({"s": [0, 0, 0], "a": [0] * 3, "sp": [1, 0, 0], "done": [1, 0, 1]})
+    options = {"episode": False, "horizon": 3, "start": 0}
+    assert sr.read_logs(table[:2], **options).record.terminated.tolist() == [True, False]
+    with pytest.raises(sr.ScoutError, match="done in some rows and not in others"):
+        sr.read_logs(table, **options)
+    assert sr.read_logs(table, terminal=[1], **options).record.terminated.tolist() == [True, False, False]
+    assert sr.read_logs(table, ends="terminated", **options).record.terminated.tolist() == [True, False, True]
+
+
 def test_done_is_termination_except_at_the_time_limit():
     table = pl.DataFrame(
         [

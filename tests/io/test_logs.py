@@ -127,6 +127,7 @@ def edited(column, row, cell):
         (frame(), {"state": ["state", "step"]}, "next_state needs a column for each"),
         (frame().select("state", "action"), {}, "episode= or next_state="),
         (frame().with_columns(user=pl.Series([1, 2, 1, 1, 1])), {}, "what marks an episode"),
+        (frame().drop("episode", "next_state").rename({"step": "ts"}).reverse(), {}, "before the row above"),
         (frame().rename({"step": "time"}), {}, "does 'time' order the rows"),
         (frame().drop("step").with_columns(ts=1), {}, "as does another row"),
     ],

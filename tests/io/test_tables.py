@@ -115,6 +115,11 @@ def test_labels_in_text(tmp_path, cells, labels):
     assert found == labels and list(map(type, found)) == list(map(type, labels))
 
 
+def test_a_word_among_numbered_states():
+    data = sr.read_logs({"s": [1, 2], "a": [0, 0], "sp": ["2", "end"]}, horizon=2, start=1, terminal="end")
+    assert list(data.states) == ["1", "2", "end"]
+
+
 def test_labels_of_any_type():
     states = [(0, "a"), (1, "b"), 7, "seven"]
     table = pd.DataFrame({"state": states, "action": [[0, 1], [1, 0]] * 2, "next_state": states[::-1]})

@@ -40,7 +40,9 @@ def _text(found: dict[str, Any]) -> str:
         sizes.append(f"Rewards: {', '.join(row['reward'] for row in found['rewards']) or 'none'}")
         return "\n\n".join([paragraph("How it was read:", found["notes"]), paragraph("A known model:", sizes)])
     is_run = found["kind"] == "run"
-    origin = [f"{key}: {value}" for key, value in found["origin"].items() if is_run and not isinstance(value, dict)]
+    origin = [
+        f"{key}: {value}" for key, value in found["origin"].items() if is_run and isinstance(value, str | int | float)
+    ]
     sizes.append(f"{found['steps']:,} steps" + (f" in {found['episodes']:,} episodes" if found["episodes"] else ""))
     sizes.append(
         f"Actions were taken in {found['states_acted_in']:,} states. Of their {found['available_pairs']:,} available "
@@ -58,7 +60,7 @@ def _text(found: dict[str, Any]) -> str:
         rows_text("Rewards per step:", found["rewards"]),
         rows_text("The least visited pairs:", found["least_visited"]),
         paragraph("Checks:", found["checks"]),
-        paragraph("Refuted, so there can be no bounds:", found["refuted"]),
+        paragraph("There can be no bounds:", found["refuted"]),
         paragraph("Assumed, and not checkable:", found["assumptions"]),
         paragraph("Bounds also need:", needs),
     ]

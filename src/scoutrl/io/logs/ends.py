@@ -10,6 +10,12 @@ from scoutrl.core.episodes import MISSING, Episodes
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.labels import Labels
 
+_OPEN = -1
+_ASK = (
+    'Pass ends="terminated" (nothing follows), "truncated" (cut off, whatever was happening), "limit" (the longest '
+    'were cut off, the others terminated) or "unknown" (bounds allow for the worst)'
+)
+_WORST_CASE = "The bounds allow for any outcome of a last step with no stated end. If you know better, pass ends=."
 _INDEPENDENT = "Episodes that were cut off were cut whatever their outcome would have been."
 _UNEVEN = (
     "Steps that were cut off show no next state, while other last steps show their outcome, so the bounds allow for "
@@ -27,9 +33,10 @@ class End(IntEnum):
 
 
 class Ending(NamedTuple):
-    at_random: bool  # every missing outcome was cut off, whatever it would have been
-    assumptions: list[str]
     notes: list[str]
+    at_random: bool = False  # every missing outcome was cut off, whatever it would have been
+    assumptions: tuple[str, ...] = ()
+    objections: tuple[str, ...] = ()
 
 
 def answer_to(ends: str | None) -> End | None:
@@ -43,71 +50,85 @@ def close_episodes(
 ) -> Ending:
     """Write each episode's end into `record`, from the steps' `flags` or else the user's `answer`."""
     last, lengths = record.offsets[1:] - 1, np.diff(record.offsets)
-    arrival, longest = record.next_state[last], lengths == lengths.max()
-    flags, end = {kind: flag[last] for kind, flag in flags.items()}, np.full(record.size, -1)
-    if "truncated" in flags:
-        end[flags["truncated"]] = End.TRUNCATED
-    end[flags.get("terminated", False) | np.append(terminal, False)[arrival]] = End.TERMINATED
-    is_open = end < 0
-    if answer is not None:
+    longest, end = lengths == lengths.max(), np.full(record.size, _OPEN)
+    flags = {kind: flag[last] for kind, flag in flags.items()}
+    end[flags.get("truncated", np.zeros(record.size, bool))] = End.TRUNCATED
+    end[flags.get("terminated", False) | np.append(terminal, False)[record.next_state[last]]] = End.TERMINATED
+    if (is_open := end == _OPEN).any() and answer is None:
+        end = np.where(is_open, _usual_ends(flags, terminal, longest, is_open, horizon > lengths.max()), end)
+    elif answer is not None:
         end[is_open] = answer
-    elif "terminated" in flags or terminal.any():  # the file says that these did not terminate
-        end[is_open] = End.UNKNOWN
-        end[is_open & (longest | ((arrival != MISSING) & ("truncated" not in flags)))] = End.TRUNCATED
-    elif "done" in flags and ("truncated" in flags or longest.sum() == 1):
-        end[is_open] = np.where(flags["done"], End.TERMINATED, End.UNKNOWN)[is_open]
-    elif horizon <= lengths.max() and (longest[is_open].all() or "done" in flags):
-        end[is_open] = np.where(flags.get("done", True) | longest, End.LIMIT, End.UNKNOWN)[is_open]
-    elif is_open.any():
-        raise ScoutError(
-            f"the logs do not say how {is_open.sum():,} of their {record.size:,} episodes end. Name a terminated= "
-            'column, or pass ends="terminated" (nothing follows), "truncated" (cut off, whatever was happening), '
-            '"limit" (the longest were cut off, the others terminated) or "unknown" (bounds allow for the worst)'
-        )
 
     end[(end == End.LIMIT) & ~longest] = End.TERMINATED
     record.terminated[last[end == End.TERMINATED]] = True
     _settle_at_limit(record, last[end == End.LIMIT], len(terminal))
     end[end == End.LIMIT] = np.where(record.terminated[last], End.TERMINATED, End.TRUNCATED)[end == End.LIMIT]
-    record.next_state[last[end == End.UNKNOWN]] = MISSING
+    if answer is End.UNKNOWN:
+        record.next_state[last[end == End.UNKNOWN]] = MISSING
+
     is_hidden, counts = record.next_state[last] == MISSING, np.bincount(end, minlength=3)
     notes, is_cut = [_account(counts), *_end_in_place(record)], is_hidden & (end == End.TRUNCATED)
+    if unexplained := ((end == End.UNKNOWN) & ~is_hidden).sum():
+        return Ending(notes, objections=(f"{unexplained:,} episodes stop early, and the logs do not say why. {_ASK}.",))
     if counts[End.UNKNOWN]:
-        return Ending(False, [], notes)
+        return Ending([*notes, _WORST_CASE])
     if is_cut.any() and (counts[End.TERMINATED] or not is_hidden.all()):  # a cut hides some outcomes and shows others
         if is_cut[~longest].any():
-            return Ending(False, [], [*notes, _UNEVEN])
+            return Ending([*notes, _UNEVEN])
         record.next_state[last[longest]] = MISSING
-    return Ending(True, [_INDEPENDENT] if counts[End.TRUNCATED] else [], notes)
+    return Ending(notes, True, (_INDEPENDENT,) if counts[End.TRUNCATED] else ())
+
+
+def _usual_ends(flags: dict[str, Flags], terminal: Flags, longest: Flags, is_open: Flags, looks_past: bool) -> Ints:
+    """How to read the ends that no flag names. Where the horizon `looks_past` the longest episode, its end matters."""
+    if "terminated" in flags or terminal.any():
+        return np.where(longest, End.TRUNCATED, End.UNKNOWN)
+    if "done" in flags and ("truncated" in flags or longest.sum() == 1 or not flags["done"][longest].all()):
+        return np.where(flags["done"], End.TERMINATED, np.where(longest, End.TRUNCATED, End.UNKNOWN))
+    if not looks_past and ("done" in flags or longest[is_open].all()):
+        return np.where(flags.get("done", True) | longest, End.LIMIT, End.UNKNOWN)
+    raise ScoutError(f"the logs do not say how {is_open.sum():,} of their {len(longest):,} episodes end. {_ASK}")
 
 
 def close_transitions(
     record: Episodes, flags: dict[str, Flags], terminal: Flags, answer: End | None, states: Labels
 ) -> Ending:
-    """The same for a table with no episodes, where the open question is what a state that never acts means."""
-    done = flags.get("done", False) & ~flags.get("truncated", np.False_)
-    record.terminated[:] = flags.get("terminated", done) | np.append(terminal, False)[record.next_state]
-    notes = [f"{record.terminated.sum():,} transitions are marked as terminating.", *_end_in_place(record)]
-    arrives = np.bincount(record.next_state[~record.terminated] + 1, minlength=len(states) + 1) > 0
-    idle = arrives[1:] & (np.bincount(record.state, minlength=len(states)) == 0)
+    """The same for a table with no episodes, where a `done` flag or a state that never acts may be open."""
+    record.terminated[:] = flags.get("terminated", False) | np.append(terminal, False)[record.next_state]
+    if "done" in flags and not terminal.any() and answer is not End.TRUNCATED:
+        record.terminated[:] = done = flags["done"] & ~flags.get("truncated", np.False_)
+        both = np.flatnonzero((_arrivals(record, done, len(states)) & _arrivals(record, ~done, len(states)))[1:])
+        if len(both) and answer is not End.TERMINATED and "truncated" not in flags:
+            raise ScoutError(
+                f"arrival in {states[both[0]]!r} is done in some rows and not in others, as at a time limit. Pass "
+                'ends="terminated" if done always means that nothing follows, or name the states that do with terminal='
+            )
     is_told = bool({"terminated", "done"} & set(flags)) or terminal.any()
-    blank = record.next_state == MISSING
+    notes = [f"{record.terminated.sum():,} transitions terminate.", *_end_in_place(record)] if is_told else []
+    idle = _arrivals(record, ~record.terminated, len(states))[1:] & (
+        np.bincount(record.state, minlength=len(states)) == 0
+    )
+    are_ends = answer is End.TERMINATED and not is_told
     for count, subject in [
         (idle.sum(), f"states, such as {states[idle.argmax()]!r}, are reached and never acted in"),
-        (blank.sum(), "rows have no next state"),
+        ((record.next_state == MISSING).sum(), "rows have no next state"),
     ]:
-        if count and (answer is End.LIMIT or (answer is None and not is_told)):
+        if count and answer in (None, End.LIMIT) and not is_told:
             raise ScoutError(
                 f'{count:,} {subject}. Pass ends="terminated" if they end an episode, ends="truncated" if the logs '
                 "only stop there, or name the states that end one with terminal="
             )
-        notes += [f"{count:,} {subject}: read as {'ends' if answer is End.TERMINATED else 'gaps in the logs'}."] * bool(
-            count
-        )
-    if answer is End.TERMINATED:
+        if count:
+            notes.append(f"{count:,} {subject}: read as {'ends' if are_ends else 'gaps in the logs'}.")
+    if are_ends:
         record.terminated[np.append(idle, True)[record.next_state]] = True
         _end_in_place(record)
-    return Ending(answer is End.TRUNCATED, [], notes[0 if is_told else 1 :])
+    return Ending(notes, answer is End.TRUNCATED)
+
+
+def _arrivals(record: Episodes, entries: Flags, n_states: int) -> Flags:
+    """Whether any of the entries has a missing next state, then whether any arrives in each state."""
+    return np.bincount(record.next_state[entries] + 1, minlength=n_states + 1) > 0
 
 
 def _end_in_place(record: Episodes) -> list[str]:
@@ -123,9 +144,7 @@ def _settle_at_limit(record: Episodes, entries: Ints, n_states: int) -> None:
         return
     goes_on = ~record.terminated
     goes_on[entries] = False
-    ending, continuing = (
-        np.bincount(record.next_state[f] + 1, minlength=n_states + 1) > 0 for f in (record.terminated, goes_on)
-    )
+    ending, continuing = _arrivals(record, record.terminated, n_states), _arrivals(record, goes_on, n_states)
     if ending[0] or (ending & continuing).any():
         record.next_state[entries] = MISSING
     else:
@@ -133,10 +152,6 @@ def _settle_at_limit(record: Episodes, entries: Ints, n_states: int) -> None:
 
 
 def _account(counts: Ints) -> str:
-    ways = [
-        "terminated",
-        "were cut off",
-        "stop for no stated reason, so the bounds allow for any outcome of their last step (ends= says otherwise)",
-    ]
+    ways = ["terminated", "were cut off", "stop for no stated reason"]
     told = ", ".join(f"{count:,} {way}" for count, way in zip(counts, ways, strict=True) if count)
     return f"Of {counts.sum():,} episodes, {told}."

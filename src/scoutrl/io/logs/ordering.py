@@ -46,6 +46,12 @@ def by_position(table: Table, roles: Roles, ended: Flags) -> Ints | None:
         if not roles["next_state"]:
             table.refuse(stray, roles["step"][0], "out of turn: name the episodes with episode=")
         ended &= not stray.any() and step.min() < step.max()
+    elif (clock := roles["step"] or roles["time"]) and ended.any() and not roles["next_state"]:
+        time = cells.times(table, clock[0])
+        early = np.flatnonzero((time[1:] < time[:-1]) & ~ended[:-1]) + 1
+        table.refuse(
+            early, clock[0], "which is before the row above: sort the rows, or name the episodes with episode="
+        )
     return np.unique(np.concatenate([[0], np.flatnonzero(ended) + 1, [table.height]])) if ended.any() else None
 
 
@@ -67,10 +73,10 @@ def _ids(table: Table, names: list[str], may_be_empty: bool = False) -> tuple[In
 
 def _by_step(table: Table, name: str, episode: Ints, offsets: Ints) -> Ints:
     """Steps run on from the least one, so each row's place is known without sorting."""
-    step = cells.whole(table, name)
+    advice = "if the column only gives the order, pass it as time="
+    step = cells.whole(table, name, f": {advice}")
     place = step - step.min()
     beyond = place >= np.diff(offsets).astype(np.int32)[episode]
-    advice = "if the column only gives the order, pass it as time="
     table.refuse(beyond, name, f"and its episode lacks an earlier step (they start at {step.min()}): {advice}")
     place += offsets[episode]
     rows, every = np.full(table.height, -1, np.int32), np.arange(table.height, dtype=np.int32)

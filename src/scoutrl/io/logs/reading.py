@@ -98,7 +98,7 @@ def read_logs(
         ending = close_episodes(record, steps.flags, is_terminal, answer, horizon)
     actions, mask = choices(table, roles, steps, states, actions, available)
     declared = None if n_states is None else whole_number("n_states", n_states, len(states))
-    assumptions = ["Nothing unrecorded chose the logged actions, and no episode was left out for its outcome."]
+    assumptions = ["Nothing unrecorded chose the logged actions, and no step or episode was left out for its outcome."]
     if available is None:
         assumptions.append("Policies pick from, and are compared over, the actions logged in each state.")
     return Dataset(
@@ -113,6 +113,7 @@ def read_logs(
         has_episodes=offsets is not None,
         missing_at_random=ending.at_random,
         assumptions=(*assumptions, *ending.assumptions),
+        objections=ending.objections,
         notes=(describe(table, roles), *table.notes, *ending.notes),
         origin={"logs": table.title, "columns": {role: roles[role] for role in ("state", "action")}},
     )

@@ -52,11 +52,13 @@ def finite(table: Table, name: str) -> Floats:
     return values
 
 
-def whole(table: Table, name: str) -> Array:
+def whole(table: Table, name: str, advice: str = "") -> Array:
     if (column := table[name]).dtype.is_integer() and not column.has_nulls():
         return column.cast(pl.Int64).to_numpy()
     values = numbers(table, name, column)
-    table.refuse(~(np.abs(values) < 2**53) | (values != np.floor(values)), name, "where a whole number is expected")
+    table.refuse(
+        ~(np.abs(values) < 2**53) | (values != np.floor(values)), name, f"where a whole number is expected{advice}"
+    )
     return values.astype(np.int64)
 
 

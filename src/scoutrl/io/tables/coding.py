@@ -74,7 +74,9 @@ def distinct(column: pl.Series) -> tuple[Ints, pl.Series]:
             position = np.cumsum(present, dtype=np.int32) - 1
             position[-1] = EMPTY
             is_dense = present[:-1].all() and not present[-1]
-            return offset.astype(np.int32) if is_dense else position[offset], pl.Series(np.flatnonzero(present[:-1]) + low)
+            return offset.astype(np.int32) if is_dense else position[offset], pl.Series(
+                np.flatnonzero(present[:-1]) + low
+            )
     values = column.unique().drop_nulls().sort()
     if column.dtype == pl.String:
         values = pl.select(pl.lit(values).sort_by(values.str.len_bytes(), maintain_order=True)).to_series()  # 9, 10
@@ -94,6 +96,9 @@ def _labelled(table: Table, names: Sequence[str], exact: bool) -> Coded:
         codes.append(found[0])
         values.append(found[1].to_list())
     written = [value for column in values for value in column]
+    kinds = set(map(type, written))
+    if kinds == {int, str} and all(len(set(map(type, column))) == 1 for column in values):
+        written = list(map(str, written))  # a word such as "end" has made one of the columns text
     is_typed = table.is_text and all(type(value) is str for value in written)
     meant = _from_text(table, names[0], written) if is_typed else written
     meant = [value if type(value) in (int, str) else _plain(value) for value in meant]
@@ -161,7 +166,7 @@ def _check_discrete(table: Table, name: str, column: pl.Series) -> None:
     if sample.filter(sample != sample.floor()).n_unique() > max(50, min(table.height, 10_000) / 4):
         raise ScoutError(
             f"{table.title}: {name!r} is continuous, so hardly any value is seen twice: "
-            f"cut it with bins={{{name!r}: 5}}, or leave it out"
+            f"cut it with bins={{{name!r}: 5}}, leave it out, or keep it with exact_labels=True"
         )
 
 
@@ -177,7 +182,7 @@ def _binned(table: Table, names: Sequence[str], given: Any) -> Coded:
     """A bin's label is its interval. The outer two are open, so no value is clipped."""
     columns = [cells.numbers(table, name) for name in names]
     edges = _edges(names[0], columns[0], given)
-    ends = ["-inf", *(f"{edge:.15g}" for edge in edges), "inf"]
+    ends = [repr(edge + 0.0).removesuffix(".0") for edge in (-np.inf, *edges.tolist(), np.inf)]
     codes = [np.where(np.isnan(c), EMPTY, np.searchsorted(edges, c, side="right")).astype(np.int32) for c in columns]
     used = np.flatnonzero(sum(np.bincount(code + 1, minlength=len(ends))[1:] for code in codes))
     lookup = np.full(len(ends), EMPTY, np.int32)

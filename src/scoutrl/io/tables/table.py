@@ -115,9 +115,7 @@ def _from_file(path: Path, title: str, expected: Iterable[str]) -> Table:
         parts = sorted(p for p in path.rglob("*.parquet") if p.is_file())
         if not parts:
             raise ScoutError(f"{title} is a folder with no Parquet files, and no stored run")
-        return _from_polars(
-            pl.scan_parquet(path if any("=" in p.parent.name for p in parts) else parts, glob=False), title
-        )
+        return _from_polars(pl.scan_parquet(parts, glob=False, hive_partitioning=True), title)
     if suffix in _NOT_TABLES:
         raise ScoutError(f"{title} cannot be read as a table: save it as CSV, Parquet or JSON Lines")
     if not path.stat().st_size:
