@@ -10,6 +10,7 @@ import numpy as np
 
 from scoutrl.core.arrays import Ints
 from scoutrl.core.errors import ScoutError
+from scoutrl.core.intervals import Bins, binned, bins_in
 
 
 def as_label(value: Any) -> Hashable:
@@ -51,9 +52,14 @@ class Labels:
     def _indices(self) -> dict[Hashable, int]:
         return {label: i for i, label in enumerate(self._labels)}
 
+    @cached_property
+    def _bins(self) -> Bins:
+        return bins_in(self._labels)
+
     def find(self, label: Any) -> int:
-        """The label's index, or -1."""
-        return self._indices.get(as_label(label), -1)
+        """The label's index, or -1. A number finds the bin that holds it."""
+        found = self._indices.get(label := as_label(label), -1)
+        return self._indices.get(binned(label, self._bins), -1) if found < 0 and self._bins else found
 
     def index(self, label: Any) -> int:
         if (found := self.find(label)) < 0:
