@@ -3,10 +3,12 @@
 import inspect
 import traceback
 from collections.abc import Callable, Hashable
+from functools import cache
 from math import isfinite
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import numba
 import numpy as np
 from gymnasium import spaces
 
@@ -23,16 +25,9 @@ from scoutrl.envs.gym.seeding import StrayGenerators, draw_episode
 from scoutrl.envs.source import Source, choose
 
 _MOST_LISTED = 2**20  # a Discrete space up to this size is listed in advance
-_NUMBERS = (int, float, np.floating, np.integer)
 
-
-class _Place(NamedTuple):
-    """A state, with its latest action mask in the forms that are quickest to use."""
-
-    state: int
-    signature: Any  # of the mask as the environment gave it
-    allowed: list[bool]
-    rows: Flags  # the mask, repeated for `choose` without being copied
+# A state's index, then its latest mask: as the environment gave it, as a list, and repeated in rows for `choose`.
+_Place = tuple[int, Any, list[bool], Flags]
 
 
 class GymPlayer(Source):
@@ -64,54 +59,52 @@ class GymPlayer(Source):
         self.play_episodes(policy, recorder, range(recorder.size, stop))
 
     def play_episodes(self, policy: Array, recorder: Recorder, numbers: range) -> None:
-        """Append the episodes with these numbers. This loop runs at every step, so it keeps to plain Python values."""
+        """Append the episodes with these numbers. The inner loop keeps to local names and plain Python values."""
         if recorder.tape is not self._tape:
             self._attach(recorder)
         offsets, states, actions, arrivals, endings, rewards = self._views
-        step, values, places, draws, relabel = self.env.step, self._actions, self._places, self._draws.data, self._state
-        table, listed = (policy.data, policy.shape[1]) if policy.ndim == 2 else (None, 0)
-        is_scalar, ndarray = rewards is not None, np.ndarray
+        step, values, places, draws = self.env.step, self._actions, self._places, self._draws.data
+        pick, table, listed = _chooser(policy.dtype, policy.ndim), policy.data, policy.shape[1] * (policy.ndim == 2)
+        as_it_is, ndarray = int if self._state is None else None, np.ndarray
         for k in numbers:
-            t = first = offsets[recorder.size]
+            first, h = offsets[recorder.size], 0
             try:
-                seed = draw_episode(self._key, k, self._draws)
-                if self._stray:
-                    self._stray.seed(seed)
-                observation, info = self.env.reset(seed=seed)
-                label, mask = self._label(observation), info.get("action_mask", info.get("admissible_actions"))
-                if (place := places.get(label)) is None or place[1] != _signature(mask):
-                    place = self._meet(recorder, label, info)
-                s, _, allowed, rows = place
+                s, _, allowed, rows = self._reset(recorder, k)
+                states[first] = s
                 for h in self._steps:
-                    a = table[h, s] if s < listed else -1  # type: ignore[index]
-                    if a < 0 or not allowed[a]:
-                        a = choose(policy, rows, h, s, draws[h])
+                    if s >= listed or (a := table[h, s]) < 0 or not allowed[a]:
+                        a = pick(policy, rows, h, s, draws[h])
                     label, reward, terminated, truncated, info = step(values[a])
-                    states[t], actions[t], endings[t] = s, a, terminated
-                    if is_scalar and isinstance(reward, _NUMBERS) and isfinite(reward):
+                    t = first + h
+                    actions[t] = a
+                    try:
                         rewards[t] = reward
-                    else:
+                        if not isfinite(reward):
+                            raise ValueError
+                    except (TypeError, ValueError):
                         recorder.tape.rewards[t] = self._checked(reward)
-                    if relabel or type(label) is not int:
+                    if type(label) is not as_it_is:
                         label = self._label(label)
+                    place = places.get(label)
                     if terminated:
-                        arrivals[t] = place[0] if (place := places.get(label)) else _index(recorder, label)
-                        t += 1
+                        arrivals[t] = place[0] if place else _index(recorder, label)
                         break
-                    if (mask := info.get("action_mask")) is None:
-                        mask = info.get("admissible_actions")
-                    if mask is not None:
-                        mask = mask.tobytes() if type(mask) is ndarray else _signature(mask)
-                    if (place := places.get(label)) is None or place[1] != mask:
+                    if "action_mask" in info or "admissible_actions" in info:
+                        mask = info.get("action_mask")
+                        mask = mask.tobytes() if type(mask) is ndarray else _signature(info)
+                    else:
+                        mask = None
+                    if place is None or place[1] != mask:
                         place = self._meet(recorder, label, info)
                     s, _, allowed, rows = place
                     arrivals[t] = s
-                    t += 1
                     if truncated:
                         break
             except Exception as error:
-                raise ScoutError(f"episode {k:,} failed at step {t - first:,}: {_cause(error)}") from error
-            offsets[recorder.size + 1] = t
+                raise ScoutError(f"episode {k:,} failed at step {h:,}: {_cause(error)}") from error
+            states[first + 1 : t + 1] = arrivals[first:t]
+            endings[first:t], endings[t] = self._continuing[: t - first], terminated
+            offsets[recorder.size + 1] = t + 1
             recorder.size += 1
 
     def close(self) -> None:
@@ -122,7 +115,16 @@ class GymPlayer(Source):
             self._recorder, self._places = recorder, {}
         tape = self._tape = recorder.tape
         scalars = tape.rewards[:, 0].data if tape.rewards.shape[1] == 1 else None
+        self._continuing = np.zeros(self.blank.horizon, dtype=bool).data
         self._views: tuple[Any, ...] = (*(column.data for column in tape[:-1]), scalars)
+
+    def _reset(self, recorder: Recorder, k: int) -> _Place:
+        seed = draw_episode(self._key, k, self._draws)
+        if self._stray:
+            self._stray.seed(seed)
+        observation, info = self.env.reset(seed=seed)
+        place = self._places.get(label := self._label(observation))
+        return place if place and place[1] == _signature(info) else self._meet(recorder, label, info)
 
     def _label(self, observation: Any) -> Hashable:
         """A copy in plain values, so the simulator may reuse its observation."""
@@ -152,11 +154,21 @@ class GymPlayer(Source):
         s = _index(recorder, label)
         recorder.see_masks(np.array([s]), allowed[None])
         rows = np.ndarray((s + 1, len(labels)), bool, allowed, strides=(0, 1))
-        place = self._places[label] = _Place(s, _signature(mask), allowed.tolist(), rows)
+        place = self._places[label] = (s, _signature(info), allowed.tolist(), rows)
         return place
 
 
-def _signature(mask: Any) -> Any:
+@cache
+def _chooser(dtype: Any, ndim: int) -> Any:
+    """`choose` for one kind of table. Numba would take as long to work out the types at each call as to choose."""
+    table = numba.types.Array(numba.from_dtype(dtype), ndim, "A", readonly=True)
+    return choose.compile((table, numba.boolean[:, :], numba.int64, numba.int64, numba.float64))
+
+
+def _signature(info: dict[str, Any]) -> Any:
+    """A copy of the mask that is quick to compare."""
+    if (mask := info.get("action_mask")) is None:
+        mask = info.get("admissible_actions")
     return None if mask is None else mask.tobytes() if type(mask) is np.ndarray else list(mask)
 
 
