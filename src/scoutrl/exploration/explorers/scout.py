@@ -1,16 +1,19 @@
 """The default explorer: it samples each action in proportion to its use to tasks that nobody has named yet.
 
-A policy that takes an action d times errs in value by about d / sqrt(n). Summed over actions, the squares are least
-where n is proportional to d. So each batch plays the best policies for a few random tasks of size
+A policy that takes an action d times errs in value by about d / sqrt(n), and the sum of the squares is least where
+n is proportional to d. So each batch plays the best policies for a few random tasks that pay about
 
-    weight(s,a) / n(s,a),    weight = 1/3 + 2/3 use / mean use,
+    weight(s,a) / n(s,a),    weight = 1/6 + 5/6 use / mean use,
 
 which is a Frank-Wolfe step on the sum of weight * log n. `use` is how often the best policies for uniformly random
 rewards take the action, averaged with the other actions of its state. The constant keeps remote states covered,
-and the weight starts from 1, so that discovery comes first.
+and an action's weight starts from 1, so that discovery comes first.
 
-The tasks' noise differs between tasks and changes along the episode, and a second round of tasks counts the first
-round's visits as made. So neither a long episode nor a large batch spends itself on one action.
+A few hundred visits each give good policies. What more data buys is the proof, which the rarest rows hold up: so
+the pay then turns into 1 / n^2, a step on the sum of 1 / n, and the batches grow three times as fast.
+
+The tasks' noise changes along the episode, and a second round of tasks counts the first round's visits as made.
+So neither a long episode nor a large batch spends itself on one action.
 """
 
 from dataclasses import dataclass
@@ -27,6 +30,7 @@ from scoutrl.exploration.random_tasks import LANES, NOISE_ROWS, Observed, Random
 _FIRST_VISIT = 0.1  # added to every n
 _UNTRIED = 0.5  # see `RandomTasks`
 _SETTLED = 5  # the visits after which half of an action's weight applies, in the exponent
+_AMPLE = 200  # the median visits at which the turn towards the proof is half made
 _SPELL = 2  # steps for which the noise stays the same
 _RENEWAL, _MEMORY = 1.3, 0.8  # `use` takes in new tasks whenever the episodes have grown this much, and keeps this much
 _RECENT = 2048  # episodes that tell where episodes start, and how long they last
@@ -34,7 +38,7 @@ _RECENT = 2048  # episodes that tell where episodes start, and how long they las
 
 @dataclass
 class Scout(Explorer):
-    growth: float = 0.1  # a batch is at most this share of the episodes so far, plus one
+    growth: float = 0.08  # at first, a batch is about this share of the episodes so far
 
     def begin(self, history: History) -> None:
         fraction("growth", self.growth, one_allowed=True)
@@ -43,35 +47,38 @@ class Scout(Explorer):
         self._use, self._renew_at = np.zeros((1, 0, history.n_actions)), 0.0
 
     def propose(self, history: History) -> Proposal:
-        batch = 1 + int(self.growth * history.episodes)
-        batch -= batch % min(8, 1 << batch.bit_length() - 1)  # so that workers get equal shares
         if not history.episodes:
-            return Proposal(np.empty((history.horizon, 0), np.int32), batch)
+            return Proposal(np.empty((history.horizon, 0), np.int32))
         shape = (history.horizon, history.n_states, history.n_actions)
         job = "exploring {:,} steps x {:,} states x {:,} actions".format(*shape)
-        require_memory(8.0 * shape[0] * shape[1] * (shape[2] + 1), job, "use a coarser state or a shorter horizon")
+        require_memory(8.0 * shape[0] * shape[1] * (2 * shape[2] + 1), job, "use a coarser state or a shorter horizon")
 
         counts, (start, steps) = history.counts(), _recent(history)
         observed, n = Observed(counts.rows, counts.visits.ravel(), history.available, start), counts.visits
         actions = np.empty((steps, history.n_states, len(LANES)), action_dtype(history.n_actions))
 
-        def play(size: Floats, spell: int, untried: float, occupancy: Floats) -> Floats:
+        def play(pay: Floats, spell: int, untried: float, occupancy: Floats) -> Floats:
             """Adds the tasks' best policies to `occupancy`, and returns an episode's mean visits [layers,S,A]."""
             shifts = (NOISE_ROWS * history.rng.random(steps)).astype(np.int64)[np.arange(steps) // spell]
-            room, visits = aligned_zeros(2, 2 * history.n_states, len(LANES)), np.zeros(n.shape)
-            best_actions(observed, RandomTasks(size.ravel(), self._noise, shifts, untried), room, actions)
-            add_occupancy(observed, actions, room, occupancy, visits)
-            return visits
+            room, taken = aligned_zeros(2, 2 * history.n_states, len(LANES)), np.zeros(n.shape)
+            best_actions(observed, RandomTasks(pay.ravel(), self._noise, shifts, untried), room, actions)
+            add_occupancy(observed, actions, room, occupancy, taken)
+            return taken
+
+        tried = np.sort(n[n > 0])
+        late = 1 - 1 / (1 + (tried[len(tried) // 2] / _AMPLE) ** 2)
+        batch = 1 + int(self.growth * (1 + 2 * late) * history.episodes)
+        batch -= batch % min(8, 1 << batch.bit_length() - 1)  # so that workers get equal shares
 
         if history.episodes >= self._renew_at:
             use = play(np.ones(n.shape), steps, 0.0, np.zeros((steps, *shape[1:])))
             use[:, : self._use.shape[1]] += _MEMORY * self._use
             self._use, self._weight, self._renew_at = use, _weights(use, n), _RENEWAL * history.episodes
         weight, known, policy = np.ones(n.shape), self._weight.shape[1], np.zeros(shape)
-        weight[:, :known] = self._weight ** (n / (n + _SETTLED))[:, :known]
-        expected = play(weight / (n + _FIRST_VISIT), _SPELL, _UNTRIED, policy)
+        weight[:, :known] = self._weight ** ((1 - late) * n / (n + _SETTLED))[:, :known]
+        expected = play(weight / (n + _FIRST_VISIT) ** (1 + late), _SPELL, _UNTRIED, policy)
         if batch >= 4:
-            play(weight / (n + _FIRST_VISIT + batch / 2 * expected), _SPELL, _UNTRIED, policy)
+            play(weight / (n + _FIRST_VISIT + batch / 2 * expected) ** (1 + late), _SPELL, _UNTRIED, policy)
         return Proposal(policy, batch)
 
 
@@ -85,4 +92,4 @@ def _recent(history: History) -> tuple[Floats, int]:
 
 def _weights(use: Floats, visits: Floats) -> Floats:
     blended = use + use.mean(axis=2, keepdims=True)
-    return np.asarray(1 / 3 + 2 / 3 * blended / max(blended[visits > 0].mean(), 1e-300))
+    return np.asarray(1 / 6 + 5 / 6 * blended / max(blended[visits > 0].mean(), 1e-300))
