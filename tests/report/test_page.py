@@ -143,6 +143,12 @@ def test_no_proof_is_claimed_without_bounds(tmp_path):
     assert "no proof of quality" in text and solution.withheld[0] in text and "proved to be" not in text
 
 
+def test_a_bound_that_says_nothing_is_not_boasted_of(tmp_path):
+    data = sr.explore(sr.envs.river_swim(), episodes=1, seed=0)
+    sr.solve(data, sr.Tasks.reach([0, 11])).report(tmp_path / "report.html")
+    assert "too thin to prove much about 1 of 2 policies" in read(tmp_path / "report.html").text
+
+
 @pytest.mark.parametrize("planner", ["ucbzero", "npg"])
 def test_mixtures_and_stochastic_policies_get_a_page(planner, tmp_path):
     data = sr.explore(sr.envs.slippery_grid(2, horizon=3), episodes=30, seed=0)

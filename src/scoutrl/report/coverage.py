@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from scoutrl.core.counts import Counts
 from scoutrl.planning.reachability import reachability
+from scoutrl.report.curves import plain_ticks
 from scoutrl.report.rendering import chart_uri, new_chart
 
 _MOST_POINTS, _FEWEST_POINTS = 2_000, 32
@@ -49,7 +49,5 @@ def _chart(chance: np.ndarray, least: np.ndarray, marked: list[Any]) -> str:
     )
     ax.set_yscale("symlog", linthresh=1, linscale=0.5)
     ax.set(ylim=(least.min() // 10, max(12, 1.5 * least.max())), ylabel="tries of its least tried action")
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
-        axis.set_minor_formatter(NullFormatter())
+    plain_ticks(ax)
     return chart_uri(ax)

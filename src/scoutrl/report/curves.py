@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import EngFormatter, NullFormatter
 
 from scoutrl.core.errors import ScoutError
 from scoutrl.report.text import printable
@@ -16,16 +16,8 @@ from scoutrl.report.text import printable
 if TYPE_CHECKING:
     from scoutrl.experiments.comparison import Sweep
 
-COLOURS = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-    "#7B5EA7",
-    "#777777",
-)  # after Okabe and Ito
+COLOURS: tuple[str, ...] = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")  # Okabe and Ito's
+COLOURS += ("#6A3D9A", "#777777", "#8C564B", "#9A9A1E", "#B2182B", "#12283A")
 MEANINGS = {
     "true_gap": "true gap",
     "gap_bound": "certified gap",
@@ -114,15 +106,21 @@ def draw_curves(ax: Any, sweep: "Sweep", columns: Sequence[str], styles: Styles)
     ax.set_xscale("log")
     ax.set_yscale("symlog", linthresh=10.0 ** math.floor(math.log10(top) - 2.5), linscale=0.4)
     ax.set_ylim(0, 1.3 * top)
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
-        axis.set_minor_formatter(NullFormatter())
+    plain_ticks(ax)
     if len(budgets := sweep.table["episodes"].unique().sort()) and budgets[-1] < 20 * budgets[0]:
         ax.set_xticks([budgets[0], budgets[len(budgets) // 2], budgets[-1]])
     what = MEANINGS[columns[0]] if len(columns) == 1 else "gap"
     ax.set(xlabel="episodes", ylabel=what if "mean_gap" in columns else f"{what}, worst task")
     ax.grid(color="0.5", alpha=0.2, lw=0.6)
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def plain_ticks(ax: Any) -> None:
+    """0.01, 100 and 10k in place of powers of ten."""
+    large = EngFormatter(sep="")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(lambda value, _: large(value) if value >= 1e3 else f"{value:g}")
+        axis.set_minor_formatter(NullFormatter())
 
 
 def _new_figure(shown: bool, **options: Any) -> Figure:

@@ -1,5 +1,6 @@
 """Objectives against one another: each policy's value on each task, and the trade-off between two."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -15,7 +16,10 @@ from scoutrl.report.task_rows import decimals_for, spread
 
 
 def objectives(solution: Solution, large: bool, policies: Any) -> dict[str, Any] | None:
+    """Intervals cost a certificate per policy, so a mere sample of the tasks is shown without them."""
     chosen = spread(len(solution), 2 if large else 6)
+    if len(chosen) < len(solution):
+        solution = replace(solution, certifier=None)
     table = compare(solution, policies, tasks=chosen)
     names = table["policy"].unique(maintain_order=True).to_list()
     if len(names) < 2:
@@ -29,6 +33,7 @@ def objectives(solution: Solution, large: bool, policies: Any) -> dict[str, Any]
     return {
         "tasks": [solution.names[i] for i in chosen],
         "decimals": decimals_for(solution)[chosen].tolist(),
+        "intervals": solution.certifier is not None and table["value_low"].count() > 0,
         "rows": [(name, cells[i * len(chosen) : (i + 1) * len(chosen)]) for i, name in enumerate(names)],
         "curves": [curve for pair in pairs if (curve := _curve(solution, pair, logged))],
     }
@@ -36,7 +41,7 @@ def objectives(solution: Solution, large: bool, policies: Any) -> dict[str, Any]
 
 def _curve(solution: Solution, pair: tuple[int, int], logged: dict[int, float] | None) -> dict[str, str] | None:
     try:
-        corners = tradeoff(solution, *pair, points=10)
+        corners = tradeoff(replace(solution, certifier=None), *pair, points=10)
     except ScoutError:  # names that clash as columns
         return None
     first, second = (solution.names[i] for i in pair)

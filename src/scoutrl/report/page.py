@@ -57,5 +57,6 @@ def _widest(solution: Solution, gaps: Floats) -> dict[str, Any] | None:
 
 
 def _advice(solution: Solution, most: int) -> list[list[dict[str, Any]]]:
-    table = advise(solution, by_gap(solution)[:most].tolist(), pairs=4)
-    return [part.rows(named=True) for part in table.partition_by("task", maintain_order=True)]
+    """One task at a time, which needs one compiled kernel fewer."""
+    found = (advise(solution, int(task), pairs=4).rows(named=True) for task in by_gap(solution)[:most])
+    return [pairs for pairs in found if pairs]

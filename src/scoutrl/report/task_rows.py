@@ -27,6 +27,7 @@ def task_rows(solution: Solution, most: int) -> dict[str, Any]:
         "rows": rows,
         "total": len(solution),
         "scale": (float(left[0]), float(right[0])) if shared else None,
+        "loose": int((bounds.gap_bound > 0.9 * (right - left)).sum()),  # bounds as wide as their bar
         "filled": [name for name, values in numbers.items() if not np.isnan(values).all()],
     }
 
