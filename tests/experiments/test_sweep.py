@@ -133,6 +133,13 @@ def test_a_file_that_the_environment_reads_is_part_of_its_key(tmp_path):
     assert reused == [0, 2, 0]
 
 
+def test_an_id_that_the_user_registered_reaches_the_workers(monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Walk-v0", Walk, max_episode_steps=4, kwargs={"pay": 0.5})
+    monkeypatch.setitem(gym.registry, "Walk-v0", spec)
+    result = small("Walk-v0", workers=2)
+    assert not result.failures and result.table["steps"].to_list() == [20, 160] * 2
+
+
 def test_a_failing_method_is_reported_beside_the_others(tmp_path):
     result = small(methods={"broken": Always(7), "fine": "uniform"})
     assert result.table["method"].unique().to_list() == ["fine"]

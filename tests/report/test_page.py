@@ -144,7 +144,7 @@ def test_no_proof_is_claimed_without_bounds(tmp_path):
 
 
 def test_a_bound_that_says_nothing_is_not_boasted_of(tmp_path):
-    data = sr.explore(sr.envs.river_swim(), episodes=1, seed=0)
+    data = sr.explore(sr.envs.river_swim(), episodes=100, method="uniform", seed=0)
     sr.solve(data, sr.Tasks.reach([0, 11])).report(tmp_path / "report.html")
     assert "too thin to prove much about 1 of 2 policies" in read(tmp_path / "report.html").text
 

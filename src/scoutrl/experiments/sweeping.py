@@ -81,7 +81,7 @@ def sweep(
         [cell for cell, _ in cells], store=store, workers=workers, scheduler=scheduler, progress=progress
     )
     if failures := results.failures:
-        logging.getLogger("scoutrl").warning("scoutrl: %d cells failed, first %s", len(failures), failures[0])
+        logging.getLogger("scoutrl").warning(f"scoutrl: {len(failures)} of {len(cells)} cells failed, first {failures[0]}")
 
     common["versions"] = ", ".join(f"{name} {version}" for name, version in versions().items())
     rows = []
