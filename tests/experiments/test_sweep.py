@@ -57,6 +57,12 @@ def test_each_row_is_what_a_run_of_that_length_gives(method, certify):
         assert row["gap_bound"] == solution.table["gap_bound"].max()
 
 
+def test_sampled_rewards_that_depend_on_the_step_are_counted_per_step_at_every_budget():
+    tasks = sr.Tasks.bernoulli(np.random.default_rng(0).random((5, 8, 5, 2)), axes="task,step,state,action")
+    solution = sr.solve(sr.explore(RIVER, episodes=40, method="uniform", seed=0), tasks, certify=False)
+    assert solution.per_step and small(tasks=tasks).table["true_gap"][1] == sr.evaluate(RIVER, solution)["gap"].max()
+
+
 def test_without_a_model_there_is_a_bound_and_no_true_gap():
     result = small({"walk": Walk}, horizon=5, episodes=[2, 300], seeds=[0], certify=True)
     assert result.table["true_gap"].is_null().all() and "no true model" in repr(result)

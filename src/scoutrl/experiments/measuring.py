@@ -53,6 +53,7 @@ class _Run:
 
     def __init__(self, whole: Dataset) -> None:
         self._whole = self.data = whole
+        self.settled: dict[tuple[str, int], bool] = {}  # per task set and planner: whether `solve` counts per step
         self._counts: dict[bool, Counts] = {}
         self._tallies: dict[bool, tuple[Tally, int]] = {}
 
@@ -84,14 +85,15 @@ def _without_hindsight(data: Dataset) -> Dataset:
 
 def _scores(run: _Run, env: Environment, entry: TaskSet, planner: Any, certify: bool, delta: float) -> dict[str, Any]:
     tasks, scores = tasks_for(run.data, entry.tasks), dict[str, Any]()
-    if certify or env.solving or run.data.per_step is None:
+    if (per_step := run.settled.get((entry.name, id(planner)))) is not None:
+        policies = planner.plan(run.counts(per_step), tasks, 1.0).policies
+    else:
         solution = solve(run.data, tasks, planner=planner, certify=certify, delta=delta, **env.solving)
         policies, bounds = solution.policies, solution.bounds
         scores = {"gap_bound": _worst(bounds.gap_bound), "gap_estimate": _worst(bounds.gap_estimate)}
         scores["withheld"] = " ".join(solution.withheld) or None
-    else:  # nothing is left for `solve` to decide, and the counts are shared
-        per_step = run.data.per_step if planner.per_step is None else planner.per_step
-        policies = planner.plan(run.counts(per_step), tasks, 1.0).policies
+        if not (certify or env.solving or run.data.per_step is None):  # later budgets can share their counts
+            run.settled[entry.name, id(planner)] = solution.per_step
     if env.model is not None and entry.best is not None and entry.worst is not None:
         gaps = (entry.best - policy_values(env.model, tasks, policies)).clip(0)
         spread = entry.best - entry.worst

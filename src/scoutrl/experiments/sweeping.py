@@ -81,7 +81,9 @@ def sweep(
         [cell for cell, _ in cells], store=store, workers=workers, scheduler=scheduler, progress=progress
     )
     if failures := results.failures:
-        logging.getLogger("scoutrl").warning(f"scoutrl: {len(failures)} of {len(cells)} cells failed, first {failures[0]}")
+        logging.getLogger("scoutrl").warning(
+            f"scoutrl: {len(failures)} of {len(cells)} cells failed, first {failures[0]}"
+        )
 
     common["versions"] = ", ".join(f"{name} {version}" for name, version in versions().items())
     rows = []
