@@ -51,11 +51,11 @@ def view(observation, env):
 def power(seeds):
     grid = "minigrid:MiniGrid-Empty-5x5-v0"
     for name, source, episodes, more in [
-        ("Taxi, fickle", "Taxi-v4", 500, {"env_args": {"fickle_passenger": True}}),
-        ("Taxi, rainy (Markov)", "Taxi-v4", 500, {"env_args": {"is_rainy": True}}),
+        ("Taxi, fickle", "Taxi-v4", 1000, {"env_args": {"fickle_passenger": True}}),
+        ("Taxi, rainy (Markov)", "Taxi-v4", 1000, {"env_args": {"is_rainy": True}}),
         ("MiniGrid, observation", "minigrid:MiniGrid-DoorKey-5x5-v0", 100, {"horizon": 100, "state": view}),
         ("MiniGrid, pose", grid, 100, {"horizon": 100, "state": pose}),
-        ("Fishwood", "mo_gymnasium:fishwood-v0", 5, {"horizon": 250}),
+        ("Fishwood", "mo_gymnasium:fishwood-v0", 20, {"horizon": 250}),
     ]:
         runs = [sr.explore(source, episodes=episodes, method="uniform", seed=seed, **more) for seed in range(seeds)]
         found = [check(replace(data, per_step=None)) for data in runs]

@@ -64,6 +64,7 @@ def test_a_state_of_several_columns_with_bins():
     assert [data.states[s] == (1, "[0, inf)") for s in data.record.state] == list((free == 1) & (table["walked"] >= 0))
     policy = sr.solve(data, certify=False).policy("gain")
     assert all(policy.act(state, h) == state[0] for state in data.states for h in range(30))
+    assert policy.act((1, 0.7), 0) == 1 and not policy.is_fallback((0, -3.2), 0)
     thirds = sr.read_logs(table, state="walked", action="nudge", bins={"walked": 3})
     assert np.abs(np.bincount(thirds.record.state) - 200).max() <= 1
 

@@ -3,6 +3,7 @@
 import gzip
 import unicodedata
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -113,6 +114,16 @@ def test_labels_in_text(tmp_path, cells, labels):
     path = written(tmp_path, "s,a,sp\n" + "".join(f"0,{cell},0\n" for cell in cells))
     found = list(sr.read_logs(path, horizon=1, start=0).actions)
     assert found == labels and list(map(type, found)) == list(map(type, labels))
+
+
+def test_labels_that_look_like_a_header(tmp_path):
+    path = written(tmp_path, "state,x,y,z,w\ns,a,t,r,h\nh,a,t,r,s\n")
+    assert sr.read_logs(path, action="x", next_state="w", horizon=2, start="s").transitions == 2
+
+
+def test_pandas_bins_and_single_precision():
+    data = sr.read_logs(pd.DataFrame({"user": 1, "s": pd.cut([1, 5], [0, 2, 9]), "a": np.float32([0.1, 0.2])}))
+    assert list(data.states) == ["(0, 2]", "(2, 9]"] and list(data.actions) == [0.1, 0.2]
 
 
 def test_a_word_among_numbered_states():

@@ -121,7 +121,7 @@ def check_steps(
         if not (is_finite := np.isfinite(paid)).all():
             empty = np.isnan(paid)
             table.refuse(steps.rows[~is_finite & ~empty], name, "where a finite number is expected")
-            if fill is None or not np.isfinite(fill):
+            if not isinstance(fill, int | float) or not np.isfinite(fill):
                 table.refuse(steps.rows[empty], name, "where a reward is expected: fill_rewards=0 reads that as 0")
             paid[empty] = fill
             table.notes.append(f"{empty.sum():,} empty cells of {name!r} were read as {fill:g}.")

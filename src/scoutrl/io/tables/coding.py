@@ -66,7 +66,7 @@ def distinct(column: pl.Series) -> tuple[Ints, pl.Series]:
         return np.full(len(column), EMPTY, np.int32), pl.Series([], dtype=pl.Int64)
     if column.dtype.is_integer() and column.dtype != pl.Int128:
         low, high = int(column.min()), int(column.max())  # type: ignore[arg-type]
-        if high - low < max(len(column), 2**16) and abs(low) < 2**62:  # a look-up table is faster than hashing
+        if high - low < max(4 * len(column), 2**16) and abs(low) < 2**62:  # a look-up table is faster than hashing
             offset = column.cast(pl.Int64).fill_null(high + 1).to_numpy()
             offset = offset - low if low else offset
             present = np.zeros(high - low + 2, bool)
@@ -94,7 +94,8 @@ def _labelled(table: Table, names: Sequence[str], exact: bool) -> Coded:
         found = distinct(column)
         _check_count(table, [name], len(found[1]))
         codes.append(found[0])
-        values.append(found[1].to_list())
+        is_single = column.dtype == pl.Float32  # its 0.1 is the label 0.1
+        values.append((found[1].cast(pl.String).cast(pl.Float64) if is_single else found[1]).to_list())
     written = [value for column in values for value in column]
     kinds = set(map(type, written))
     if kinds == {int, str} and all(len(set(map(type, column))) == 1 for column in values):
@@ -113,13 +114,15 @@ def _labelled(table: Table, names: Sequence[str], exact: bool) -> Coded:
 
 
 def _plain(value: Any) -> Any:
-    """1.0 is the label 1, and a date is its text."""
+    """1.0 is the label 1, and a date, an interval or the like is its text."""
     value = as_label(value)
     if isinstance(value, tuple):
         return tuple(map(_plain, value))
     if isinstance(value, float):
         return int(value) if value.is_integer() else None if value != value else value
-    return value.isoformat() if hasattr(value, "isoformat") else value
+    if value is None or isinstance(value, int | str | bytes | frozenset):
+        return value
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
 def _sorted(labels: set[Any]) -> list[Any]:

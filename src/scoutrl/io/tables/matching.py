@@ -34,7 +34,8 @@ def matched(given: Iterable[Any], labels: Labels) -> list[Any]:
 def among(given: Any, labels: Labels) -> Flags:
     """Flags for one label or a list of them."""
     flags = np.zeros(len(labels), bool)
-    flags[positions(matched([given] if isinstance(given, str | int) else given, labels), labels)] = True
+    if given is not None:
+        flags[positions(matched([given] if np.isscalar(given) else given, labels), labels)] = True
     return flags
 
 

@@ -164,13 +164,18 @@ def _from_csv(path: Path, title: str, expected: Iterable[str]) -> Table:
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
         top = list(islice(file, _TITLE_LINES))
         line_end = "\r" if getattr(file, "newlines", None) == "\r" else "\n"
-    known = {plain(name) for names in (expected, *USUAL.values()) for name in names}
+    weights = {plain(name): min(len(name), 2) for names in USUAL.values() for name in names}  # a letter may be a label
+    weights |= {plain(name): 10 for name in expected}
+
+    def likeness(names: list[str]) -> tuple[int, bool]:
+        return sum(weights.get(name, 0) for name in set(map(plain, names))), sum(map(bool, names)) > 1
+
     headers = [
         (at, separator, [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))])
         for at, line in enumerate(top, 1)
         for separator in ",;\t|"
     ]
-    at, separator, names = max(headers, key=lambda h: (len(known & set(map(plain, h[2]))), sum(map(bool, h[2])) > 1))
+    at, separator, names = max(headers, key=lambda header: likeness(header[2]))
     while names and not names[-1]:
         names.pop()
 
