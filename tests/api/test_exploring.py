@@ -24,6 +24,11 @@ def test_it_stops_soon_after_the_certificate(tasks):
         assert sr.solve(data, tasks).table["gap_bound"].max() == data.origin["gap_bound"]
 
 
+def test_tasks_steer_the_default_method_alone():
+    runs = [sr.explore(CHAIN, episodes=5, tasks=ENDS, method=method) for method in ("scout", sr.explorers.Scout())]
+    assert [data.origin["method"].partition("(")[0] for data in runs] == ["Aimed", "Scout"]
+
+
 def test_a_budget_that_ends_first_returns_the_data_and_the_way_to_go():
     data = sr.explore(CHAIN, epsilon=0.01, episodes=300, tasks=ENDS, seed=0)
     assert (data.episodes, data.origin["stopped"]) == (300, "episodes")

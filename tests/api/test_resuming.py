@@ -48,6 +48,7 @@ def clocked():
     [
         (sr.envs.river_swim(horizon=8), {}),
         (clocked, {}),
+        (Walk, {"tasks": sr.Tasks.recorded(), "env_args": {"size": 4}}),
         (Walk, {"state": lambda x: min(x[0], 1)}),
         (Walk, {"start_from": sr.explore(Walk, horizon=8, episodes=9, seed=0)}),
     ],
@@ -58,8 +59,9 @@ def test_a_finished_run_can_be_made_longer(source, more, tmp_path):
     assert_same_episodes(longer, sr.explore(source, **SETTINGS, **more))
 
 
-def test_a_resumed_run_is_certified_at_the_same_episode(tmp_path):
-    chain, settings = sr.envs.double_chain(length=5, horizon=4), {"epsilon": 0.3, "seed": 0}
+@pytest.mark.parametrize("tasks", [None, sr.Tasks.reach([0])])
+def test_a_resumed_run_is_certified_at_the_same_episode(tasks, tmp_path):
+    chain, settings = sr.envs.double_chain(length=5, horizon=4), {"epsilon": 0.15, "seed": 0, "tasks": tasks}
     whole = sr.explore(chain, **settings)
     for budget in (5, whole.episodes // 3, None, None):
         data = sr.explore(chain, **settings, episodes=budget, out=tmp_path / "run", resume=True)

@@ -5,7 +5,6 @@ import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
-from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -13,17 +12,15 @@ from typing import Any
 
 from scoutrl import __version__
 from scoutrl.api.earlier import as_dataset, joined, seeded_recorder
-from scoutrl.api.naming import method_from
 from scoutrl.api.resuming import catch_up
 from scoutrl.api.run import Limits, Progress, Run
-from scoutrl.api.sources import describe, fingerprints, open_source
+from scoutrl.api.sources import describe, explorer_from, fingerprints, open_source
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.progress import Bar
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.envs.audit import audited
 from scoutrl.envs.simulator import Simulator
-from scoutrl.exploration import explorers
 from scoutrl.exploration.explorer import Explorer, SerialExplorer
 from scoutrl.exploration.history import History
 from scoutrl.exploration.loop import Loop
@@ -65,6 +62,8 @@ def explore(
         source: an `MDP`, a Gymnasium environment, its id, or a function that makes one from `env_args`.
         episodes, epsilon, max_time: stop at the first of so many new episodes, a gap bound this small for `tasks`
             (with none, for every reward in [0, 1]) at confidence 1 - `delta`, or so many seconds.
+        tasks: known in advance. With up to five, or with `epsilon`, the default method samples where their bounds are
+            widest; `method=explorers.Scout()` explores blind all the same.
         horizon: the number of actions in an episode; by default the environment's time limit.
         method: an explorer, or its name.
         state: gives the state's label from (observation) or (observation, env).
@@ -75,11 +74,9 @@ def explore(
         progress: whether to show a bar on a terminal, or a function that is given each `Progress`.
     """
     limits = Limits(episodes, epsilon, delta, max_time)
-    if tasks is not None and not isinstance(tasks, Tasks):
-        raise ScoutError(f"tasks must be Tasks, such as Tasks.reach(states), not {type(tasks).__name__}")
     if resume and out is None:
         raise ScoutError("to resume a run, give its file as out")
-    explorer = deepcopy(method_from(method, explorers, Explorer))
+    explorer = explorer_from(method, tasks, epsilon, limits.delta)
     earlier = None if start_from is None else as_dataset(start_from)
     with ExitStack() as stack:
         file = None

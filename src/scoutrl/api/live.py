@@ -17,8 +17,7 @@ import numpy as np
 
 from scoutrl.api.earlier import as_dataset, inherit, joined, seeded_recorder
 from scoutrl.api.handed import Deployment, Handed, NothingHanded, chances_of, from_steps
-from scoutrl.api.naming import method_from
-from scoutrl.api.sources import describe, digest, fingerprints
+from scoutrl.api.sources import describe, digest, explorer_from, fingerprints
 from scoutrl.core.arrays import Flags
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.episodes import MISSING, Episodes
@@ -27,7 +26,6 @@ from scoutrl.core.labels import Labels
 from scoutrl.core.space import Space
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.envs.audit import without_false_ranges
-from scoutrl.exploration import explorers
 from scoutrl.exploration.explorer import Explorer, SerialExplorer
 from scoutrl.exploration.history import History
 from scoutrl.exploration.loop import Loop
@@ -62,7 +60,7 @@ class Live:
         start_from: Dataset | str | PathLike[str] | None = None,
         out: str | PathLike[str] | None = None,
     ) -> None:
-        labels, explorer = Labels(actions, "action"), deepcopy(method_from(method, explorers, Explorer))
+        labels, explorer = Labels(actions, "action"), explorer_from(method, tasks)
         self._available, self._out = available, out
         self._earlier = None if start_from is None else as_dataset(start_from)
         declared = None if n_states is None else whole_number("n_states", n_states)

@@ -1,9 +1,10 @@
-"""What can be explored, and how a run's record names it."""
+"""A run's source and method from what the user gave, and how its record names them."""
 
 import hashlib
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import is_dataclass
 from functools import partial
 from typing import Any
@@ -11,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from scoutrl import envs
+from scoutrl.api.naming import method_from
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.mdp import MDP
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.envs.simulator import Simulator
 from scoutrl.envs.source import Source
+from scoutrl.exploration import explorers
 from scoutrl.exploration.explorer import Explorer
 from scoutrl.io.importing import import_object
 
@@ -85,6 +88,17 @@ def describe(thing: Any, arguments: Mapping[str, Any] | None = None) -> str:
         arguments = {k: v for k, v in getattr(thing, "__dict__", {}).items() if k[0] != "_" and isinstance(v, plain)}
     settings = f"({', '.join(f'{key}={value!r}' for key, value in sorted(arguments.items()))})" if arguments else ""
     return re.sub(r" at 0x\w+", "", name + settings)
+
+
+def explorer_from(method: Any, tasks: Tasks | None, epsilon: float | None = None, delta: float = 0.05) -> Explorer:
+    """A run's own copy. Tasks that are known in advance may steer the default method."""
+    if tasks is not None and not isinstance(tasks, Tasks):
+        raise ScoutError(f"tasks must be Tasks, such as Tasks.reach(states), not {type(tasks).__name__}")
+    if tasks is not None and isinstance(method, str) and method.lower() == "scout":
+        from scoutrl.api.stopping import explorer_for
+
+        method = explorer_for(tasks, epsilon, delta) or method
+    return deepcopy(method_from(method, explorers, Explorer))
 
 
 def fingerprints(
