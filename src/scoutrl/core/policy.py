@@ -48,7 +48,7 @@ class Policy(InSpace):
 
     def table_in(self, space: Space) -> Array:
         """The table in another space's indices. An action that is not available there yields to the first that is."""
-        if space is self.space:
+        if space.matches(self.space):
             return self.table
         if space.horizon != self.horizon:
             raise ScoutError(f"the policy has horizon {self.horizon}, and the model {space.horizon}")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from scoutrl.core.arrays import Flags
 from scoutrl.core.labels import Labels
 
@@ -27,6 +29,13 @@ class Space:
     def complete(self) -> bool:
         """Whether every state that exists is listed."""
         return self.declared_states == len(self.states)
+
+    def matches(self, other: "Space") -> bool:
+        """Whether a policy's table means the same in both."""
+        return self is other or (
+            (self.horizon, self.states, self.actions) == (other.horizon, other.states, other.actions)
+            and np.array_equal(self.available, other.available)
+        )
 
 
 class InSpace:
