@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from support.textbook import random_model, textbook_value
 
 import scoutrl as sr
 from scoutrl.core.labels import Labels
-from support.textbook import random_model, textbook_value
 
 
 def with_transitions(model, p, ends, start):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from scoutrl.api.naming import method_from
+from scoutrl.core.counts import Counts
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import ScoutError, fraction
 from scoutrl.core.model import Model
@@ -82,13 +83,19 @@ def solve(
     counts = certifier.counts
     solution.value, solution.policies = method.plan(counts, tasks, discount)
     solution.per_step = counts.per_step
-    if isinstance(solution.policies[0], Policy) and not (data.space.complete and counts.seen.all()):
+    if isinstance(solution.policies[0], Policy) and _may_lack_data(counts):
         solution.notes += (FALLBACK,)
     if certify:
         solution.certifier, solution.assumptions = certifier, assumptions(counts, tasks)
         solution.bounds, solution.withheld = _proved_bounds(certifier, tasks, solution)
         solution.value = np.fmin(np.fmax(solution.value, solution.bounds.value_low), solution.bounds.value_high)
     return solution
+
+
+def _may_lack_data(counts: Counts) -> bool:
+    """Whether an episode can be in a state that is not listed, or in one that was entered and never acted in."""
+    entered = np.bincount(counts.rows.outcome, minlength=counts.n_states)[: counts.n_states] + counts.empirical.start
+    return not (counts.space.complete and entered.any() and counts.seen[:, entered > 0].all())
 
 
 def _exact_bounds(model: Model, tasks: Tasks, method: Planner, solution: Solution) -> Bounds:

@@ -59,10 +59,9 @@ def assumptions(counts: Counts, tasks: Tasks) -> tuple[str, ...]:
     if not isinstance(tasks, ReachTasks):
         said += _interval("One step's reward", tasks.ranges(data))
         said += _interval("The reward still to come", tasks.to_go)
-    if data.space.available.all():
-        said.append(f"The optimum is over all {data.n_actions:,} actions.")
-    else:
-        said.append("The optimum is over the actions available in each state.")
+    if "logs" not in data.origin:  # logs say which actions they compare against
+        every = f"all {data.n_actions:,} actions" if data.space.available.all() else "each state's available actions"
+        said.append(f"The optimum is over {every}.")
     if counts.missing.any() and not data.missing_at_random:
         said.append(
             "An outcome goes missing by a chance that depends only on the state, the action and itself, or is cut "
