@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoutrl.certification.balls import Balls, confidence_balls, row_level
-from scoutrl.certification.recursion import GAP, LOWER, UPPER, bound_block
+from scoutrl.certification.recursion import GAP, LOWER, UPPER, bound_block, lanes_for
 from scoutrl.certification.rewards import RewardBounds
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.counts import Counts
@@ -14,7 +14,7 @@ from scoutrl.core.mixture import Mixture
 from scoutrl.core.policy import Policy
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.core.threads import in_threads
-from scoutrl.planning.blocks import NARROW, WIDE, block_size, blocks
+from scoutrl.planning.blocks import blocks
 from scoutrl.planning.evaluation import stack_tables
 
 
@@ -75,7 +75,7 @@ class Certifier:
 
         found = np.full((3, len(tasks)), np.nan)
         if rewards.ranged.any():
-            size = WIDE if block_size(counts.empirical, len(tasks)) == WIDE else NARROW
+            size = lanes_for(counts, len(tasks))
             found = np.hstack(in_threads(bound, blocks(len(tasks), size)))[:, : len(tasks)]
         crossed = (found[UPPER] + found[LOWER] < 0) & ~rewards.broken
         reasons = {

@@ -25,24 +25,31 @@ from scoutrl.core.counts import Counts
 from scoutrl.core.jit import kernel
 from scoutrl.core.lanes import Width, aligned_zeros, load, maximum, minimum, splat, store, where, width
 from scoutrl.core.tasks.base import ANY_STEP
+from scoutrl.planning.blocks import NARROW, WIDE, block_size
 
 UPPER, LOWER, GAP, RIVAL = range(4)
 
 
 class Trace(NamedTuple):
-    """Everything that a backward pass computed."""
+    """Everything that a backward pass computed for its first lane."""
 
-    q: Floats  # [H, S, 4, A, B]: U(s,a), L(s,a), [G']_a and G(s,a)
-    after: Floats  # [H, 3, outcomes + 1, B]: the next step's U, L and G, discounted
+    q: Floats  # [H, S, 4, A]: U(s,a), L(s,a), [G']_a and G(s,a)
+    after: Floats  # [H, 3, outcomes + 1]: the next step's U, L and G, discounted
 
 
 class _Scratch(NamedTuple):
     now: Floats  # [3, outcomes + 1, B]; the last outcome bounds all others, seen or not
     after: Floats  # the same for the next step, discounted
-    q: Floats  # [4, A, B], as in `Trace`
+    q: Floats  # [4, A, B]: see `Trace`
     chance: Floats  # [A, B]: pi(a)
     taken: Flags  # [A]: by any lane
     sure: Floats  # [outcomes + 1, B]: a lower bound on the chance of each outcome under the policy
+
+
+def lanes_for(counts: Counts, n_tasks: int) -> int:
+    """The size of a block. On a small model, spare lanes cost less than compiling a second width."""
+    is_small = len(counts.rows.outcome) + counts.visits.size < 2**16
+    return WIDE if is_small or block_size(counts.empirical, n_tasks) == WIDE else NARROW
 
 
 def bound_block(
@@ -68,7 +75,7 @@ def bound_block(
         np.zeros(n_actions, dtype=bool),
         aligned_zeros(n_slots, size),
     )
-    trace = trace or Trace(np.empty((0,) * 5), np.empty((0,) * 4))
+    trace = trace or Trace(np.empty((0,) * 4), np.empty((0,) * 3))
     task = (rewards, float(discount), own_value)
     _recur(balls, counts.space.available, counts.seen, np.ascontiguousarray(table), task, scratch, trace, width(size))
     return scratch.q[:3, 0]
@@ -116,7 +123,7 @@ def _recur(
         if len(trace.q):
             for side in range(3):
                 for x in range(after.shape[1]):
-                    store(trace.after, (h, side, x, 0), load(after, (side, x, 0), lanes))
+                    trace.after[h, side, x] = after[side, x, 0]
         layer, row_step, edge_step = h % len(seen), h % len(rewards.row), h % len(rewards.edge)
         for s in range(n_states):
             first, blind = (layer * n_states + s) * n_actions, not seen[layer, s]
@@ -177,7 +184,7 @@ def _recur(
             if len(trace.q):
                 for side in range(4):
                     for a in range(n_actions):
-                        store(trace.q, (h, s, side, a, 0), load(q, (side, a, 0), lanes))
+                        trace.q[h, s, side, a] = q[side, a, 0]
 
     _pass_back(rewards, 0, n_states, 1.0, scratch, lanes)
     taken[0] = True

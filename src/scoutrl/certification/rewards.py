@@ -36,6 +36,9 @@ class RewardBounds:
         self.broken = np.zeros(len(tasks), dtype=bool)  # a reward lies outside its range; set by `block`
 
     def block(self, lanes: Ints, discount: float) -> Rewards:
+        distinct, copies = np.unique(lanes, return_inverse=True)
+        if len(distinct) < len(lanes):
+            return Rewards._make(part.take(copies, axis=-1) for part in self.block(distinct, discount))
         counts, tasks, size = self.counts, self.tasks, len(lanes)
         ends = _signed(self.ranges[lanes] * self.ranged[lanes, None])
         row = margin = edge = np.empty((1, 0, size))

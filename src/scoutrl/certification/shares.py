@@ -9,7 +9,7 @@ import numpy as np
 
 from scoutrl.certification.balls import Balls
 from scoutrl.certification.certifier import Certifier
-from scoutrl.certification.recursion import GAP, LOWER, RIVAL, UPPER, Trace, bound_block
+from scoutrl.certification.recursion import GAP, LOWER, RIVAL, UPPER, Trace, bound_block, lanes_for
 from scoutrl.certification.rewards import Rewards
 from scoutrl.core.arrays import Flags, Floats
 from scoutrl.core.errors import ScoutError, require_memory
@@ -17,7 +17,6 @@ from scoutrl.core.jit import allocating_kernel
 from scoutrl.core.mixture import Mixture
 from scoutrl.core.policy import Policy
 from scoutrl.core.tasks.base import ANY_STEP, Tasks
-from scoutrl.planning.blocks import NARROW
 from scoutrl.planning.evaluation import stack_tables
 
 
@@ -27,16 +26,13 @@ def width_shares(
     """[layers, S, A]: about how much of one task's `gap_bound` each row causes, in the reward's units."""
     if isinstance(policy, Mixture):
         raise ScoutError("a mixture of policies has no bound to share out")
-    counts, bounds = certifier.counts, certifier.rewards(tasks)
-    rewards, table = bounds.block(np.full(NARROW, task), discount), stack_tables([policy] * NARROW, counts.empirical)
-    horizon, (_, n_states, n_actions) = counts.horizon, counts.shape
-    require_memory(48.0 * NARROW * horizon * n_states * (n_actions + 1), "tracing a bound", "use a coarser state")
-    trace = Trace(
-        np.zeros((horizon, n_states, 4, n_actions, NARROW)),
-        np.zeros((horizon, 3, counts.empirical.n_outcomes + 1, NARROW)),
-    )
+    counts, bounds, size = certifier.counts, certifier.rewards(tasks), lanes_for(certifier.counts, 1)
+    rewards, table = bounds.block(np.full(size, task), discount), stack_tables([policy] * size, counts.empirical)
+    horizon, (_, n_states, n_actions), n_slots = counts.horizon, counts.shape, counts.empirical.n_outcomes + 1
+    require_memory(48.0 * horizon * n_states * (n_actions + 2), "tracing a bound", "use a coarser state")
+    trace = Trace(np.zeros((horizon, n_states, 4, n_actions)), np.zeros((horizon, 3, n_slots)))
     bound_block(counts, bounds.balls, rewards, table, discount, trace=trace)
-    chances = table[..., 0] if policy.stochastic else np.eye(n_actions)[table[..., 0]]
+    chances = table[..., 0].copy() if policy.stochastic else np.eye(n_actions)[table[..., 0]]
     return _follow(bounds.balls, counts.space.available, rewards, chances, discount, trace).reshape(counts.shape)
 
 
@@ -54,8 +50,8 @@ def _follow(balls: Balls, available: Flags, rewards: Rewards, chances: Floats, d
             q, pi, hopeful, rival = trace.q[h, s], chances[h, s], -1, -1
             for a in range(n_actions):
                 if available[s, a]:
-                    hopeful = a if hopeful < 0 or q[UPPER, a, 0] > q[UPPER, hopeful, 0] else hopeful
-                    rival = a if rival < 0 or q[RIVAL, a, 0] > q[RIVAL, rival, 0] else rival
+                    hopeful = a if hopeful < 0 or q[UPPER, a] > q[UPPER, hopeful] else hopeful
+                    rival = a if rival < 0 or q[RIVAL, a] > q[RIVAL, rival] else rival
             for a in range(n_actions):
                 pair, gap = s * n_actions + a, weight[h, GAP, s]
                 row, stays = (h * available.size + pair) % len(shares), gap * pi[a] * (a == rival)
@@ -66,9 +62,9 @@ def _follow(balls: Balls, available: Flags, rewards: Rewards, chances: Floats, d
                     sign = (1.0, -1.0, 0.0)[side]
                     mean = sign * rewards.row[h % len(rewards.row), pair, 0] if rewards.row.size else 0.0
                     for e in range(indptr[row], indptr[row + 1]):
-                        mean += prob[e] * trace.after[h, side, outcome[e], 0]
+                        mean += prob[e] * trace.after[h, side, outcome[e]]
                         if rewards.edge.size:
                             mean += prob[e] * sign * rewards.edge[h % len(rewards.edge), e, 0]
                         weight[h + 1, side, outcome[e]] += discount * flow * prob[e]
-                    shares[row] += flow * max(q[side, a, 0] - mean, 0.0)
+                    shares[row] += flow * max(q[side, a] - mean, 0.0)
     return shares
