@@ -124,6 +124,13 @@ def test_an_unknown_mask_may_refuse_the_policys_action():
     assert sr.solve(data, sr.Tasks.from_array([[[0, 0, 0], [0.2, 1, 0.5]]])).bounds.value_low == pytest.approx(0.2)
 
 
+def test_an_action_that_is_not_available_may_be_worth_anything():
+    mdp = sr.MDP(np.ones((1, 2, 1)), start=0, horizon=1, available=[[True, False]])
+    solution = sr.solve(sr.explore(mdp, episodes=500, seed=0), sr.Tasks.from_function(lambda: 2), reward_range=(-5, 5))
+    stray = replace(solution.policy(), table=np.ones((1, 1), np.int8))
+    assert np.ravel(solution.certifier.value_interval(solution.tasks, [stray])).tolist() == [-5, 5]
+
+
 def test_delta_is_split_where_the_data_decides_on_pooling(river):
     changing = random_model(0, per_step=True).mdp
     for data, tasks in [(river[1], None), (sr.explore(changing, episodes=3000, seed=0), sr.Tasks.reach([1]))]:

@@ -16,7 +16,9 @@ def chain():
 
 @pytest.mark.parametrize("kind", ["reach", "known", "by outcome", "sampled"])
 def test_shares_add_up_to_about_the_bound(kind):
-    mdp, rewards = sr.envs.slippery_grid(3, horizon=5), np.random.default_rng(0).random((1, 9, 4, 9))
+    """Two ways to the far corner are as good, so no disadvantage offsets the shares."""
+    mdp, rewards = sr.envs.slippery_grid(3, horizon=5), np.zeros((1, 9, 4, 9))
+    rewards[0, 8], rewards[..., 8] = 0.8, 0.8
     tasks = {
         "reach": sr.Tasks.reach([8]),
         "known": sr.Tasks.from_array(rewards[..., 0]),

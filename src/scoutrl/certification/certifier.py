@@ -77,17 +77,16 @@ class Certifier:
         if rewards.ranged.any():
             size = lanes_for(counts, len(tasks))
             found = np.hstack(in_threads(bound, blocks(len(tasks), size)))[:, : len(tasks)]
-        crossed = (found[UPPER] + found[LOWER] < 0) & ~rewards.broken
         reasons = {
             "No range is known for the rewards of {}: pass reward_range=(low, high).": ~rewards.ranged,
             "Some rewards of {} lie outside their range: pass a reward_range that holds them.": rewards.broken,
-            "The data contradicts the to_go of {}: pass a wider one.": crossed,
+            "The data contradicts the to_go of {}: pass a wider one.": found[UPPER] + found[LOWER] < 0,
         }
-        withheld: list[str] = []
+        withheld, unexplained = [], np.ones(len(tasks), dtype=bool)
         for reason, lacking in reasons.items():
-            if (lacking := lacking & ~np.isnan(found[GAP]) if withheld else lacking).any():
-                withheld.append(reason.format(named(tasks, lacking)))
-                found[:, lacking] = np.nan
+            if (lacking & unexplained).any():
+                withheld.append(reason.format(_named(tasks, lacking & unexplained)))
+                found[:, lacking], unexplained[lacking] = np.nan, False
         gap = np.full(len(tasks), np.nan) if own_value else np.minimum(found[GAP], found[UPPER] + found[LOWER])
         return Certificate(0.0 - found[LOWER], found[UPPER], gap, tuple(withheld))
 
@@ -98,7 +97,7 @@ class Certifier:
         return self.certify(tasks, policies, discount, own_value=True)[:2]
 
 
-def named(tasks: Tasks, chosen: Flags) -> str:
+def _named(tasks: Tasks, chosen: Flags) -> str:
     """A few of the chosen tasks, for a message."""
     names = [repr(tasks.names[i]) for i in np.flatnonzero(chosen)]
     return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

@@ -86,7 +86,7 @@ def _pass_back(rewards: Rewards, h: int, n_states: int, discount: float, scratch
     """Complete the values at time h with reach targets and the unknown outcome, and discount them into `after`."""
     now, after = scratch.now, scratch.after
     n_slots = now.shape[1]
-    for j in range(rewards.goals.shape[1]):
+    for j in range(len(lanes) if len(rewards.goals) else 0):
         target, counts = rewards.goals[0, j], rewards.goals[1, j] == ANY_STEP or rewards.goals[1, j] == h
         if target >= 0 and counts:
             now[UPPER, target, j], now[LOWER, target, j], now[GAP, target, j] = 1.0, -1.0, 0.0
@@ -142,7 +142,7 @@ def _recur(
                 paid = nothing if side == GAP else rewards.edge[edge_step]
                 highest(balls, first, wanted, after[side], paid, 1.0 - 2 * side, q[side], lanes)
 
-            upper, lower, worst, own = zero - np.inf, zero, zero - np.inf, zero
+            upper, lower, worst, own, stray = zero - np.inf, zero, zero - np.inf, zero, zero
             for a in range(n_actions):
                 place, pi = (row_step, s * n_actions + a, 0), load(chance, (a, 0), lanes)
                 mean = load(rewards.row, place, lanes) if rewards.row.size else zero
@@ -151,6 +151,8 @@ def _recur(
                     high = load(q, (UPPER, a, 0), lanes) + (margin + mean)
                     store(q, (UPPER, a, 0), high)
                     upper, own = maximum(upper, high), own + pi * high
+                else:
+                    stray += pi
                 if taken[a]:
                     low = load(q, (LOWER, a, 0), lanes) + (margin - mean)
                     store(q, (LOWER, a, 0), low)
@@ -176,11 +178,12 @@ def _recur(
 
             if blind:  # the state's mask is unknown, so the policy's action may yield to any other
                 lower, gap, own = worst, zero + np.inf, upper
-            upper = minimum(own if own_value else upper, load(rewards.to_go, (UPPER, h, 0), lanes))
-            lower = minimum(lower, load(rewards.to_go, (LOWER, h, 0), lanes))
+            void = where(stray > 0, np.inf, zero)  # an action that is not available may be worth anything
+            upper = minimum(own + void if own_value else upper, load(rewards.to_go, (UPPER, h, 0), lanes))
+            lower = minimum(lower + void, load(rewards.to_go, (LOWER, h, 0), lanes))
             store(now, (UPPER, s, 0), upper)
             store(now, (LOWER, s, 0), lower)
-            store(now, (GAP, s, 0), minimum(gap, upper + lower))
+            store(now, (GAP, s, 0), minimum(gap + void, upper + lower))
             if len(trace.q):
                 for side in range(4):
                     for a in range(n_actions):

@@ -23,7 +23,7 @@ class Rewards(NamedTuple):
     any_edge: Floats  # [2, B]: the same for any outcome, seen or not
     to_go: Floats  # [2, H + 1, B]: any policy's value from any state, and never below 0
     beyond: Floats  # [3, H + 1, B]: the same for termination and unlisted states, and their gap
-    goals: Ints  # [2, B or 0]: reach tasks' targets and due times
+    goals: Ints  # [2 or 0, B]: reach tasks' targets and due times
 
 
 class RewardBounds:
@@ -42,7 +42,7 @@ class RewardBounds:
         counts, tasks, size = self.counts, self.tasks, len(lanes)
         ends = _signed(self.ranges[lanes] * self.ranged[lanes, None])
         row = margin = edge = np.empty((1, 0, size))
-        any_edge, goals = np.zeros((2, size)), np.empty((2, 0), np.int64)
+        any_edge, goals = np.zeros((2, size)), np.empty((0, size), np.int64)
         if isinstance(tasks, ReachTasks):
             goals = np.array([tasks.indices(counts.space, lanes), tasks.due[lanes]])
             limits = np.zeros((3, counts.horizon + 1, size))
@@ -81,6 +81,7 @@ class RewardBounds:
         deviations = np.maximum(squares - total * average, 0) + 4e-16 * n * squares  # the excess covers rounding
         deviations = np.minimum(deviations, n * (most - least) ** 2 / 4) / np.where(span > 0, span, 1) ** 2
         margin = span * mean_margin(self.scale * n, self.scale * deviations, self.level / (2 * len(tasks)))
+        margin += 2e-16 * n * np.abs(ends).max(axis=0)  # the rounding of the total
         means = np.tile(ends[:, None], (1, len(drawn), 1))
         means[:, drawn] = np.fmin(np.stack([margin + average, margin - average]), ends[:, None])
         return means, _exceeds(least, most, ends) | np.isnan(total).any(axis=0)

@@ -2,7 +2,8 @@
 
 A unit of weight starts in G. It follows the policy while the policy's own action attains G, and otherwise splits
 into U, which follows the most hopeful actions, and L, which follows the policy. Each row is charged its weight times
-what its ball and its reward's interval add to the centre's mean. The shares guide sampling, and prove nothing.
+what its ball and its reward's interval add to the centre's mean. Their sum can exceed the bound, which a rival's
+estimated disadvantage offsets. They guide sampling, and prove nothing.
 """
 
 import numpy as np
@@ -23,7 +24,7 @@ from scoutrl.planning.evaluation import stack_tables
 def width_shares(
     certifier: Certifier, tasks: Tasks, task: int, policy: Policy | Mixture, discount: float = 1.0
 ) -> Floats:
-    """[layers, S, A]: about how much of one task's `gap_bound` each row causes, in the reward's units."""
+    """[layers, S, A]: about how much each row adds to one task's `gap_bound`, in the reward's units."""
     if isinstance(policy, Mixture):
         raise ScoutError("a mixture of policies has no bound to share out")
     counts, bounds, size = certifier.counts, certifier.rewards(tasks), lanes_for(certifier.counts, 1)
