@@ -51,7 +51,8 @@ class Aimed(Explorer):
             return self._blind.propose(history)
         n = counts.visits + 0.01 * history.rng.random(counts.shape)  # breaks ties
         bonus = np.where(counts.visits > 0, (self._need + _ANY_ROW / n.size) / n**1.5, history.horizon + n)
-        return Proposal(np.where(counts.seen, history.plan(bonus), ANY_ACTION), 1 + int(_GROWTH * history.episodes))
+        batch = 8 * (1 + int(_GROWTH * history.episodes) // 8)  # so that workers get equal shares
+        return Proposal(np.where(counts.seen, history.plan(bonus), ANY_ACTION), batch)
 
 
 def _shares(certifier: Certifier, tasks: Tasks) -> Floats:
