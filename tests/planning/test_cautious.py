@@ -5,7 +5,7 @@ from support.textbook import random_model
 
 import scoutrl as sr
 from scoutrl.core.counts import Counts
-from scoutrl.planning.smoothing import posterior_means, smoothed
+from scoutrl.planning.smoothing import posterior, smoothed
 
 
 def solve(data, tasks=None, **more):
@@ -70,7 +70,7 @@ def test_shared_probabilities_are_found_and_unshared_ones_lose_nothing():
 
     def error_ratio(p):
         k = np.array([rng.multinomial(n, row) for row in p])
-        means = posterior_means(k[k > 0] * 1.0, np.full((k > 0).sum(), n * 1.0))
+        means, _ = posterior(k[k > 0] * 1.0, np.full((k > 0).sum(), n * 1.0))
         return np.mean((means - p[k > 0]) ** 2) / np.mean((k / n - p)[k > 0] ** 2)
 
     assert error_ratio(np.full((300, 3), 1 / 3)) < 0.1
@@ -80,7 +80,20 @@ def test_shared_probabilities_are_found_and_unshared_ones_lose_nothing():
 
 def test_a_row_unlike_all_others_is_believed():
     k, n = np.r_[np.tile([90.0, 10.0], 1000), 60, 40], np.full(2002, 100.0)
-    np.testing.assert_allclose(posterior_means(k, n)[-2:], [0.6, 0.4], atol=0.02)
+    np.testing.assert_allclose(posterior(k, n)[0][-2:], [0.6, 0.4], atol=0.02)
+
+
+def test_rows_pool_where_actions_are_alike_and_not_in_the_state_where_they_differ():
+    rng = np.random.default_rng(0)
+    p = rng.dirichlet(np.ones(20), (20, 1)).repeat(8, axis=1)
+    p[0] = 0.5 * p[0] + 0.5 * np.eye(20)[:8]
+    counts = Counts(collect(sr.MDP(p, start=np.full(20, 0.05), horizon=5), 1500))
+    smooth, plain = (
+        ((rows.reshape(p.shape) - p) ** 2).sum(axis=(1, 2))
+        for rows in (dense_rows(counts)[0], counts.empirical.rows.to_matrix(20).toarray())
+    )
+    assert smooth[1:].mean() < 0.4 * plain[1:].mean()
+    assert smooth[0] < 1.1 * plain[0]
 
 
 @pytest.mark.parametrize("per_step", [False, True])

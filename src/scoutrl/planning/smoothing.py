@@ -10,6 +10,9 @@ is assumed: the data says how far each holds.
    to the outcomes that the rest of the row's pool has shown. A pool is the actions of one state or, with per-step
    counts, the steps of one action. The share is that of the outcomes seen once that the rest of their pool has too.
 3. The remainder is `novel`, and leads `anywhere`: to each outcome in proportion to the pools that have shown it.
+4. Last, the row moves towards the frequencies of the rest of its pool, by error / (error + distance): its own
+   posterior variance, against the squared distance that the data shows between rows and their pools (James and
+   Stein 1961). So it stays put where actions differ, and where it is known well.
 
 Memory and time follow the edges seen, since a pool's outcomes are stored once.
 """
@@ -27,6 +30,8 @@ _ATOMS = np.sin(np.linspace(0, np.pi / 2, 49)[1:]) ** 2 * (1 - 1e-12)  # G's sup
 _RESOLVED = 256  # the draws whose standard error is that spacing
 _ROUNDS = 30  # of EM
 _DOUBT = 0.5  # rows' worth of weight on a flat G, so that a row unlike the others is believed in the end
+_FULL_SAY = 10  # the draws at which a row has half of a full say in its pool
+_MOST_PULL = 50  # draws' worth of weight that a row gives to its pool, at most
 
 
 class Smoothed(NamedTuple):
@@ -65,34 +70,57 @@ def _smooth(counts: Counts) -> Smoothed:
     def per_row(values: Floats) -> Floats:
         return np.asarray(np.bincount(row, values, n_rows), np.float64)
 
-    n = per_row(k)[row]
-    p = posterior_means(k, n)
+    draws = per_row(k)
+    n = draws[row]
+    p, variance = posterior(k, n)
     p /= np.maximum(per_row(p), 1)[row]
-    shown = np.minimum(per_row(p), 1)
+    shown, frequency = np.minimum(per_row(p), 1), k / n
 
     pool = np.arange(n_rows) % counts.space.available.size // (1 if counts.per_step else counts.n_actions)
     keys, entry, holders = np.unique(pool[row] * n_outcomes + outcome, return_inverse=True, return_counts=True)
     bounds = np.searchsorted(keys, np.arange(pool.max(initial=0) + 2) * n_outcomes)
-    pools = Rows(bounds, (keys % n_outcomes).astype(np.int32), holders.astype(float)).normalised()
+    says = np.asarray(np.bincount(entry, k / (n + _FULL_SAY)), np.float64)
+    pools = Rows(bounds, (keys % n_outcomes).astype(np.int32), says).normalised()
+    pooled = pools.weight[entry]
+    anywhere = np.bincount(pools.outcome, minlength=n_outcomes) / max(1, len(keys))
+
     once = (k == 1) & (n > 1)
     local = ((holders[entry[once]] > 1).sum() + 0.5) / (once.sum() + 1) * (1 - shown)
-
-    unshown = (np.diff(bounds) > 0)[pool] - per_row(pools.weight[entry])  # the part of its pool that a row lacks
+    unshown = (np.diff(bounds) > 0)[pool] - per_row(pooled)  # the part of its pool that a row lacks
     borrowed = np.divide(local, unshown, out=np.zeros(n_rows), where=unshown > 1e-9)
     p *= 1 + np.where(borrowed > 0, 0, local)[row] / shown[row]  # a row with nothing to borrow keeps that share
     novel = (1 - per_row(p) - borrowed * unshown).clip(0)
-    anywhere = np.bincount(pools.outcome, minlength=n_outcomes) / max(1, len(keys))
-    rows = counts.rows._replace(weight=p - borrowed[row] * pools.weight[entry])
-    return Smoothed(rows, pools, pool, borrowed, novel, anywhere, (1 - per_row(np.minimum(p, k / n))).clip(0))
+
+    say = draws / (draws + _FULL_SAY)
+    others = 1 - say / np.maximum(np.bincount(pool, say)[pool], 1e-300)  # the rest of the pool's share of it
+    apart = per_row(frequency * (frequency - 2 * pooled)) + pools.sums(pools.weight**2)[pool]
+    pull = _pull(draws, per_row(variance), 1 - per_row(frequency**2), apart, others)
+    reach = pull / np.maximum(others, 1e-9)  # the weight on the whole pool that puts `pull` on the rest of it
+    p = (1 - pull)[row] * p + reach[row] * (pooled - (1 - others)[row] * frequency)
+    borrowed, novel = (1 - pull) * borrowed + reach, (1 - pull) * novel
+
+    rows = counts.rows._replace(weight=p - borrowed[row] * pooled)
+    return Smoothed(rows, pools, pool, borrowed, novel, anywhere, (1 - per_row(np.minimum(p, frequency))).clip(0))
 
 
-def posterior_means(k: Floats, n: Floats) -> Floats:
-    """The probability of each outcome that was seen k times in n.
+def _pull(draws: Floats, error: Floats, impurity: Floats, apart: Floats, others: Floats) -> Floats:
+    """Step 4. `apart` is each row's squared distance from its whole pool. One that stands out is judged by its own."""
+    distance, noise = apart / np.maximum(others, 1e-9) ** 2, impurity / np.maximum(draws - 1, 1)
+    weights = (draws - 1).clip(0) / (draws + _FULL_SAY) * others * (others > 1e-9)
+    if not weights.any():
+        return np.zeros(len(draws))
+    typical = max(np.average(distance - noise, weights=weights), 1e-12)
+    pull = error / (error + np.maximum(typical, (distance - 2 * noise) * (draws > 1)))
+    return np.asarray(np.minimum(pull, _MOST_PULL / (draws + _MOST_PULL)) * (others > 1e-9))
+
+
+def posterior(k: Floats, n: Floats) -> tuple[Floats, Floats]:
+    """The mean and variance of the probability of each outcome that was seen k times in n.
 
     Past `_RESOLVED` draws an edge is judged as if it had that many, and its correction fades as 1/n.
     """
     if (k == n).all():  # nothing random has been seen
-        return np.ones(len(k))
+        return np.ones(len(k)), np.zeros(len(k))
     scale = np.minimum(1, _RESOLVED / n)
     key = (np.minimum(n, _RESOLVED) * (_RESOLVED + 1) + np.maximum(1, np.round(k * scale))).astype(np.int64)
     weights = np.bincount(key, k / n)  # every row counts once
@@ -104,6 +132,7 @@ def posterior_means(k: Floats, n: Floats) -> Floats:
     prior, evidence = np.ones(len(_ATOMS)), weights[cases] * (draws > 1)
     for _ in range(_ROUNDS):
         prior = prior * (evidence / (likelihood @ prior) @ likelihood) + _DOUBT / len(_ATOMS)
-    correction = np.zeros(len(weights))
-    correction[cases] = likelihood @ (prior * _ATOMS) / (likelihood @ prior) - hits / draws
-    return np.asarray((k / n + scale * correction[key]).clip(1e-300, 1))
+    mean, square = (likelihood @ (prior * _ATOMS**power) / (likelihood @ prior) for power in (1, 2))
+    correction, variance = np.zeros((2, len(weights)))
+    correction[cases], variance[cases] = mean - hits / draws, (square - mean**2).clip(0)
+    return (k / n + scale * correction[key]).clip(1e-300, 1), scale * variance[key]

@@ -32,7 +32,7 @@ _UNTRIED = 0.5  # see `RandomTasks`
 _SETTLED = 5  # the visits after which half of an action's weight applies, in the exponent
 _AMPLE = 200  # the median visits at which the turn towards the proof is half made
 _SPELL = 2  # steps for which the noise stays the same
-_RENEWAL, _MEMORY = 1.3, 0.8  # `use` takes in new tasks whenever the episodes have grown this much, and keeps this much
+_RENEWAL, _MEMORY = 1.3, 0.8  # at first `use` takes in new tasks when the episodes grow this much, and keeps this much
 _RECENT = 2048  # episodes that tell where episodes start, and how long they last
 
 
@@ -73,7 +73,8 @@ class Scout(Explorer):
         if history.episodes >= self._renew_at:
             use = play(np.ones(n.shape), steps, 0.0, np.zeros((steps, *shape[1:])))
             use[:, : self._use.shape[1]] += _MEMORY * self._use
-            self._use, self._weight, self._renew_at = use, _weights(use, n), _RENEWAL * history.episodes
+            self._use, self._weight = use, _weights(use, n)
+            self._renew_at = _RENEWAL * history.episodes / (1 - late)
         weight, known, policy = np.ones(n.shape), self._weight.shape[1], np.zeros(shape)
         weight[:, :known] = self._weight ** ((1 - late) * n / (n + _SETTLED))[:, :known]
         expected = play(weight / (n + _FIRST_VISIT) ** (1 + late), _SPELL, _UNTRIED, policy)
