@@ -1,6 +1,7 @@
 """Whatever a path holds: a stored run or solution, logs, or a model."""
 
 from inspect import signature
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,8 @@ def open_source(path: Path, *, kind: str | None = None, **options: Any) -> tuple
     if is_npz(path):
         kind = "model"
     elif not is_minari(path):
-        named = [n for names in options.values() if isinstance(names, list | dict) for n in names if isinstance(n, str)]
-        source = read_table(path, named)
+        named = [[names] if isinstance(names, str) else names for role, names in options.items() if role in USUAL]
+        source = read_table(path, chain.from_iterable(filter(None, named)))
         has = {role: options.get(role, any(map(source.find, names))) for role, names in USUAL.items()}
         if kind is None and has["probability"] and has["next_state"] and not (has["episode"] or has["user"]):
             try:

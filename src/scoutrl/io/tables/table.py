@@ -165,7 +165,7 @@ def _from_csv(path: Path, title: str, expected: Iterable[str]) -> Table:
         top = list(islice(file, _TITLE_LINES))
         line_end = "\r" if getattr(file, "newlines", None) == "\r" else "\n"
     weights = {plain(name): min(len(name), 2) for names in USUAL.values() for name in names}  # a letter may be a label
-    weights |= {plain(name): 10 for name in expected}
+    weights |= {plain(name): 10 if len(name) > 1 else 2 for name in expected}
 
     def likeness(names: list[str]) -> tuple[int, bool]:
         return sum(weights.get(name, 0) for name in set(map(plain, names))), sum(map(bool, names)) > 1
