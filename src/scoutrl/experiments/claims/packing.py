@@ -57,7 +57,7 @@ def judge_decoding(table: pl.DataFrame, axes: "Axes") -> Finding:
         f"It is right in {accurate.sum():.0f} of the {len(accurate)} cases whose policies are accurate enough. "
         f"Episodes until it is right half the time: {halfway}.",
         len(accurate) > 0 and accurate.sum() == len(accurate) and all(k >= fano for k, fano in needed.values()),
-        "Orthogonal packings hold under n vectors an action, too few to show the factor n: see every-reward.",
+        "Orthogonal packings hold under n vectors an action, too few to show the factor n, which the next claim measures.",
     )
 
 
@@ -91,7 +91,7 @@ def judge_worst_reward(table: pl.DataFrame, axes: "Axes") -> Finding:
     counts = ", ".join(f"{episodes:,.0f} at n = {n}" for n, episodes in needed.items())
     return Finding(
         f"Episodes: {counts}, growing as n^{rate:.2f}.",
-        0.8 <= rate <= 1.25,
+        np.isfinite(list(needed.values())).all() and 0.8 <= rate <= 1.25,
         "For one learner; the lemma speaks of all.",
     )
 
@@ -118,7 +118,7 @@ CLAIMS = [
         "The same instances and learner. A linear program finds the reward that the data misleads it on most. Shown if "
         "the episodes until that gap is epsilon/12 grow as a power of n between 0.8 and 1.25.",
         lambda quick: [
-            Cell(worst_reward, {"n": n, "episodes": 300_000, "seed": seed}, {"n": n})
+            Cell(worst_reward, {"n": n, "episodes": max(300_000, 6000 * n), "seed": seed}, {"n": n})
             for n in [8, 16] + [32, 64, 128] * (not quick)
             for seed in range(2 if quick else 8)
         ],
