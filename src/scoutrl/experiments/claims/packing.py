@@ -57,7 +57,7 @@ def judge_decoding(table: pl.DataFrame, axes: "Axes") -> Finding:
         f"It is right in {accurate.sum():.0f} of the {len(accurate)} cases whose policies are accurate enough. "
         f"Episodes until it is right half the time: {halfway}.",
         len(accurate) > 0 and accurate.sum() == len(accurate) and all(k >= fano for k, fano in needed.values()),
-        "Orthogonal packings hold under n vectors an action, too few to show the factor n, which the next claim measures.",
+        "Orthogonal packings hold under n vectors an action, too few for the factor n; the next claim measures it.",
     )
 
 
@@ -91,7 +91,7 @@ def judge_worst_reward(table: pl.DataFrame, axes: "Axes") -> Finding:
     counts = ", ".join(f"{episodes:,.0f} at n = {n}" for n, episodes in needed.items())
     return Finding(
         f"Episodes: {counts}, growing as n^{rate:.2f}.",
-        np.isfinite(list(needed.values())).all() and 0.8 <= rate <= 1.25,
+        all(map(math.isfinite, needed.values())) and 0.8 <= rate <= 1.25,
         "For one learner; the lemma speaks of all.",
     )
 
