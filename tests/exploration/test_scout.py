@@ -20,7 +20,10 @@ def test_the_policy_visits_what_the_tasks_best_policies_do(per_step):
     truth = random_model(3, per_step=per_step)
     counts = Counts(sr.explore(truth.mdp, episodes=3000, method="uniform", seed=0), per_step)
     model, size, noise = counts.empirical, truth.rng.random(counts.visits.size), truth.rng.random((NOISE_ROWS, 8))
-    observed, shifts = Observed(counts.rows, counts.visits.ravel(), truth.available, model.start), np.arange(4) * 100
+    observed, shifts = (
+        Observed(counts.rows, counts.visits.ravel(), truth.available, model.start, np.arange(5)),
+        np.arange(4) * 100,
+    )
     actions, room = np.empty((4, 5, 8), np.int8), aligned_zeros(2, 10, 8)
     policy, taken = np.zeros((4, 5, 3)), np.zeros(counts.shape)
     best_actions(observed, RandomTasks(size, noise, shifts, 0.0), room, actions)

@@ -166,3 +166,24 @@ def test_memory_follows_the_edges_seen():
     counts = Counts(collect(sr.envs.garnet(200, n_actions=50, successors=40, horizon=5), 4000))
     model = smoothed(counts)
     assert len(model.rows.weight) + len(model.pools.weight) <= 2 * len(counts.rows.weight)
+
+
+def test_a_prize_seen_once_is_not_collected_again_and_again():
+    """Moves slip a lot, so the one try that won might have stayed put instead. It would not have won then."""
+    rng = np.random.default_rng(0)
+    moves = {"state": rng.integers(3, size=60), "action": 0, "next_state": rng.integers(3, size=60), "reward": 0.0}
+    win = {"state": [0], "action": 1, "next_state": 3, "reward": 1.0}
+    data = read(pl.concat([pl.DataFrame(moves), pl.DataFrame(win)], how="vertical_relaxed"), 30, terminal=[3])
+    assert 0.5 < solve(data).table["value"][0] < 1.1
+
+
+@pytest.mark.parametrize(
+    ("env", "options", "episodes", "slack"),
+    [("Taxi-v4", {"is_rainy": True}, 500, 1.2), ("CliffWalkingSlippery-v1", {}, 300, 3)],
+)
+def test_values_of_recorded_costs_and_prizes_are_honest(env, options, episodes, slack):
+    mdp = sr.MDP.from_gymnasium(env, 40, env_args=options)
+    data = sr.explore(mdp, episodes=episodes, seed=0)
+    solution = solve(data)
+    assert solution.table["value"][0] == pytest.approx(sr.evaluate(mdp, solution)["value"][0], abs=slack)
+    assert solve(data.head(20)).table["value"][0] <= (20 if env == "Taxi-v4" else -1)

@@ -24,6 +24,7 @@ class Observed(NamedTuple):
     visits: Floats  # [layers * S * A]
     available: Flags  # [S, A]
     start: Floats  # [S]
+    states: Ints  # those that an episode has been in
 
 
 class RandomTasks(NamedTuple):
@@ -36,12 +37,12 @@ class RandomTasks(NamedTuple):
 @kernel
 def best_actions(observed: Observed, tasks: RandomTasks, values: Floats, actions: Ints) -> None:
     """Backward induction into `actions` [steps, S, lanes]. `values` are zeros [2, 2S, lanes]."""
-    (indptr, outcome, count), visits, available, _ = observed
-    n_states, n_actions = available.shape
+    (indptr, outcome, count), visits, available, _, states = observed
+    n_actions = available.shape[1]
     for h in range(len(actions) - 1, -1, -1):
         after, now, first = values[(h + 1) % 2], values[h % 2], h * available.size % len(visits)
         shift, repeats = np.uint64(tasks.shifts[h]), 1 + tasks.untried * (len(actions) - 1 - h)
-        for s in range(n_states):
+        for s in states:
             best, choice = splat(-1.0, LANES), splat(0.0, LANES)
             for a in range(n_actions):
                 if available[s, a]:
@@ -58,14 +59,14 @@ def best_actions(observed: Observed, tasks: RandomTasks, values: Floats, actions
 @kernel
 def add_occupancy(observed: Observed, actions: Ints, flows: Floats, occupancy: Floats, taken: Floats) -> None:
     """Add the lanes' mean occupancy to `occupancy` [H,S,A] and `taken` [layers,S,A]. `flows` is room [2, 2S, lanes]."""
-    (indptr, outcome, count), visits, available, start = observed
+    (indptr, outcome, count), visits, available, start, states = observed
     n_states, n_actions = available.shape
-    for s in range(n_states):
+    for s in states:
         store(flows, (0, s, 0), splat(start[s] / len(LANES), LANES))
         store(flows, (1, s, 0), splat(0.0, LANES))
     for h in range(len(actions)):
         now, after, layer = flows[h % 2], flows[(h + 1) % 2], h % len(taken)
-        for s in range(n_states):
+        for s in states:
             first, seen = (layer * n_states + s) * n_actions, 0.0
             for a in range(n_actions):
                 seen += visits[np.uint64(first + a)]

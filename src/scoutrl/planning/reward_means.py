@@ -6,9 +6,10 @@ The rewards seen are fitted by least squares as
 
 The outcomes' effects follow the smoothed probabilities: a row that reached the goal on its one try loses the goal's
 reward along with the goal. They are scaled by the James-Stein factor, and so vanish where they only fit noise.
+An ending that no row has shown beside another outcome takes the credit for its reward.
 A row's effect, if above the average, is shrunk towards it by var(noise) / var(effects) pseudo-counts, and by at most
 two standard errors (Efron and Morris 1972). None is raised, since a planner would collect an imagined reward at
-every step. An untried action pays the least reward seen.
+every step. No row pays outside the rewards seen, and an untried action pays the least of them.
 """
 
 from typing import Any, NamedTuple
@@ -36,12 +37,15 @@ class _Sums(NamedTuple):
     by_outcome: Floats  # [outcomes + 1, B]
     squares: Floats  # [B]
     least: Floats  # [B]
+    most: Floats  # [B]
 
 
 def smoothed_payoff(tasks: Tasks, counts: Counts, model: Smoothed, lanes: Ints) -> Payoff:
     def no_sums() -> _Sums:
         by_row, by_outcome = (np.zeros((size, len(lanes))) for size in (counts.visits.size, len(model.anywhere) + 1))
-        return _Sums(by_row, by_outcome, np.zeros(len(lanes)), np.full(len(lanes), np.inf))
+        return _Sums(
+            by_row, by_outcome, np.zeros(len(lanes)), np.full(len(lanes), np.inf), np.full(len(lanes), -np.inf)
+        )
 
     if tasks.sampled:
         sums, record = no_sums(), counts.data.record
@@ -71,7 +75,7 @@ def _add(sums: _Sums, rows: Ints, outcomes: Ints, times: Floats, rewards: Floats
                 by_row[j] += times[t] * x
                 by_outcome[j] += times[t] * x
                 sums.squares[j] += times[t] * x * x
-                sums.least[j] = min(sums.least[j], x)
+                sums.least[j], sums.most[j] = min(sums.least[j], x), max(sums.most[j], x)
 
 
 def _means(sums: _Sums, counts: Counts, missing: Ints, model: Smoothed) -> Floats:
@@ -81,17 +85,17 @@ def _means(sums: _Sums, counts: Counts, missing: Ints, model: Smoothed) -> Float
     n = seen.sum(axis=1)[:, None]
     tried, divisor = n[:, 0] > 0, np.maximum(n, 1)
     means = sums.by_row / divisor
-    effects, noise = _outcome_effects(seen, divisor, sums, means)
+    effects, noise = _outcome_effects(seen, divisor, sums, means, counts.n_states)
     own = (means - seen @ effects / divisor)[tried]
     effects[-1] = 0  # a step whose outcome is missing keeps its reward as it was
     means += ((n - missing[:, None]) * model.mean(effects[:-1]) - seen @ effects) / divisor
     if tried.sum() > 1:
         means[tried] -= _excess(own, n[tried], noise)
-    means[~tried] = np.nan_to_num(sums.least, posinf=0.0)
-    return np.asarray(means)
+    least, most = np.nan_to_num([sums.least, sums.most], posinf=0.0, neginf=0.0)
+    return np.where(tried[:, None], means.clip(least, most), least)
 
 
-def _outcome_effects(seen: Any, n: Floats, sums: _Sums, means: Floats) -> tuple[Floats, Floats]:
+def _outcome_effects(seen: Any, n: Floats, sums: _Sums, means: Floats, n_states: int) -> tuple[Floats, Floats]:
     """The effects [outcomes + 1, B] that best explain the differences within rows, and the noise's variance [B]."""
     arrivals, back = seen.sum(axis=0)[:, None] + _RIDGE, seen.T
     diagonal = arrivals - back.power(2) @ (1 / n)
@@ -105,10 +109,15 @@ def _outcome_effects(seen: Any, n: Floats, sums: _Sums, means: Floats) -> tuple[
         effects, residual = effects + length * direction, residual - length * image
 
     within = (sums.squares - (sums.by_row * means).sum(axis=0)).clip(0)
-    explained, fitted, free = (effects * target).sum(axis=0), (diagonal > 0.25).sum(), (n - 1).sum()
+    compared = diagonal[:, 0] > 0.25  # seen beside another outcome in some row
+    explained, fitted, free = (effects * target).sum(axis=0), compared.sum(), (n - 1).sum()
     noise = (within - explained).clip(0) / max(1, free - fitted)
     kept = 1 - np.minimum(fitted * noise, explained) / (explained + _TINY)
-    return kept * effects, (within - kept * explained).clip(0) / max(1, free)
+    effects *= kept
+    endings = n_states + np.flatnonzero(~compared[n_states:-1] & (arrivals[n_states:-1, 0] > 0.5))
+    usual = sums.by_outcome[:n_states].sum(axis=0) / max(1, arrivals[:n_states].sum())
+    effects[endings] = sums.by_outcome[endings] / arrivals[endings] - usual
+    return effects, (within - kept * explained).clip(0) / max(1, free)
 
 
 def _excess(effects: Floats, n: Floats, noise: Floats) -> Floats:

@@ -6,6 +6,7 @@ is assumed: the data says how far each holds.
 1. Let G be the distribution, over rows, of the probability of the outcome that a row draws. If an outcome was seen
    k times in n, then given any one of those k, the rest are k - 1 ~ Binomial(n - 1, p) with p ~ G. G is fitted to
    that mixture by EM (Robbins 1956; Kiefer and Wolfowitz 1956), and each edge gets the posterior mean of its p.
+   An action that was often repeated and never had two outcomes, in any state, is taken to be deterministic.
 2. What a row then lacks belongs to outcomes that it has not shown (Katz 1987). A share of it is `borrowed`: it goes
    to the outcomes that the rest of the row's pool has shown. A pool is the actions of one state or, with per-step
    counts, the steps of one action. The share is that of the outcomes seen once that the rest of their pool has too.
@@ -30,6 +31,7 @@ _ATOMS = np.sin(np.linspace(0, np.pi / 2, 49)[1:]) ** 2 * (1 - 1e-12)  # G's sup
 _RESOLVED = 256  # the draws whose standard error is that spacing
 _ROUNDS = 30  # of EM
 _DOUBT = 0.5  # rows' worth of weight on a flat G, so that a row unlike the others is believed in the end
+_STEADY = 30  # repeats of a row's only outcome, over all states, that show an action to be deterministic
 _FULL_SAY = 10  # the draws at which a row has half of a full say in its pool
 _MOST_PULL = 50  # draws' worth of weight that a row gives to its pool, at most
 
@@ -72,7 +74,10 @@ def _smooth(counts: Counts) -> Smoothed:
 
     draws = per_row(k)
     n = draws[row]
-    p, variance = posterior(k, n)
+    action = row % counts.n_actions
+    steady = (np.bincount(action, n - k) == 0) & (np.bincount(action, k - 1) >= _STEADY)
+    p, variance, random = np.ones(len(k)), np.zeros(len(k)), ~steady[action]
+    p[random], variance[random] = posterior(k[random], n[random])
     p /= np.maximum(per_row(p), 1)[row]
     shown, frequency = np.minimum(per_row(p), 1), k / n
 

@@ -54,7 +54,9 @@ class Scout(Explorer):
         require_memory(8.0 * shape[0] * shape[1] * (2 * shape[2] + 1), job, "use a coarser state or a shorter horizon")
 
         counts, (start, steps) = history.counts(), _recent(history)
-        observed, n = Observed(counts.rows, counts.visits.ravel(), history.available, start), counts.visits
+        n, entered = counts.visits, np.tile(counts.seen.any(axis=0), 2)
+        entered[counts.rows.outcome] = True
+        observed = Observed(counts.rows, n.ravel(), history.available, start, np.flatnonzero(entered[: shape[1]]))
         actions = np.empty((steps, history.n_states, len(LANES)), action_dtype(history.n_actions))
 
         def play(pay: Floats, spell: int, untried: float, occupancy: Floats) -> Floats:
