@@ -78,6 +78,7 @@ def test_ctrl_c_returns_the_finished_episodes_unless_unattended():
         ({"max_time": -1}, "max_time"),
         ({"episodes": 1, "horizon": 9}, "horizon is 4"),
         ({"episodes": 1, "state": int}, "Gymnasium"),
+        ({"episodes": 1, "tasks": sr.Tasks.reach([9])}, "no state 9"),
         ({"episodes": 1, "tasks": [1]}, "Tasks"),
         ({"episodes": 1, "resume": True}, "out"),
         ({"episodes": 1, "workers": 0}, "workers"),

@@ -30,6 +30,7 @@ def pool():
 def shared_pool(pool, monkeypatch):
     """Starting workers is slow, so the tests share two."""
     monkeypatch.setattr("scoutrl.core.executors.open_workers", lambda *_: nullcontext(pool))
+    monkeypatch.setattr("scoutrl.envs.gym.pool._SMALL_POLICY", 400)  # so that some are asked for
 
 
 @dataclass
@@ -64,6 +65,21 @@ def test_a_random_map_is_the_same_on_every_worker(shared_pool):
     data = sr.explore("FrozenLake-v1", env_args={"map_name": None}, **SETTINGS | {"horizon": 40}, workers=2)
     cells = np.array(list("".join(data.space.layout.picture)))
     assert (np.isin(cells[data.record.next_state], ["H", "G"]) == data.record.terminated).all()
+
+
+def test_a_map_drawn_at_the_first_reset_survives_resuming_on_workers(shared_pool, tmp_path):
+    class Lazy(Walk):
+        def reset(self, seed):
+            result = super().reset(seed=seed)
+            self.slip = self.slip or np.random.default_rng(seed).random()
+            return result
+
+    gym.register("LazyWalk-v0", lambda: Lazy(slip=None), order_enforce=False)  # which workers know nothing of
+    for episodes in (60, 150):
+        data = sr.explore(
+            "LazyWalk-v0", **SETTINGS | {"episodes": episodes}, workers=2, out=tmp_path / "a", resume=True
+        )
+    assert_same_episodes(data, sr.explore("LazyWalk-v0", **SETTINGS))
 
 
 def test_a_simulator_that_ignores_its_seed_is_refused(shared_pool):

@@ -10,6 +10,8 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from scoutrl import __version__
 from scoutrl.api.earlier import as_dataset, joined, seeded_recorder
 from scoutrl.api.resuming import catch_up
@@ -19,6 +21,7 @@ from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.progress import Bar
 from scoutrl.core.tasks.base import Tasks
+from scoutrl.core.tasks.reach import ReachTasks
 from scoutrl.envs.audit import audited
 from scoutrl.envs.simulator import Simulator
 from scoutrl.exploration.explorer import Explorer, SerialExplorer
@@ -93,14 +96,15 @@ def explore(
         settings |= fingerprints(explorer, limits.episodes, tasks, earlier)
         if file is not None:
             file.require_same(settings)
+        if isinstance(tasks, ReachTasks):  # a mistyped state is refused before any episode is spent
+            tasks.indices(player.blank.space, np.arange(len(tasks)))
         name = describe(source) if callable(source) or isinstance(source, str) else settings["environment"]
         blank = replace(player.blank, origin={"source": name, **settings, "scoutrl": __version__})
         recorder = seeded_recorder(blank, earlier, settings["environment"])
         first = recorder.size
         recorder.reserve(min(limits.episodes or 1, 2**25 // blank.horizon))
-        loop = Loop(
-            player, explorer, History(recorder, seed, limits.episodes, tasks, getattr(player, "space_size", None))
-        )
+        history = History(recorder, seed, limits.episodes, tasks, getattr(player, "space_size", None))
+        loop = Loop(player, explorer, history)
         if file is not None:
             catch_up(loop, file)
 
@@ -147,9 +151,8 @@ def _use_workers(stack: ExitStack, run: Run, workers: int, scheduler: Any, remak
         from scoutrl.core.executors import open_workers
         from scoutrl.envs.gym.pool import Pool
 
-        run.loop.source = Pool(
-            stack.enter_context(open_workers(workers, scheduler)), player, remake, run.first, run.tick
-        )
+        own = range(run.first, run.first + (run.limits.episodes or 2**31))
+        run.loop.source = Pool(stack.enter_context(open_workers(workers, scheduler)), player, remake, own, run.tick)
 
 
 def _complete(run: Run, out: Any, paced: bool) -> Dataset:
@@ -162,9 +165,8 @@ def _complete(run: Run, out: Any, paced: bool) -> Dataset:
         run.recorder.drop_unfinished()
         try:
             data = run.save(stopped)
-        except ScoutError:
-            if is_interrupt:
-                raise
+        except ScoutError as unsaved:
+            error, is_interrupt = unsaved if is_interrupt else error, False
             data, kept = run.data(stopped), f"are kept, and {out} holds those of its last save, if any"
         if is_interrupt and _is_attended.get():
             _log.warning(f"scoutrl: interrupted; {data.episodes:,} episodes {kept}")
@@ -172,7 +174,7 @@ def _complete(run: Run, out: Any, paced: bool) -> Dataset:
         if is_interrupt:
             raise KeyboardInterrupt from None
         if data.episodes == run.first or not _is_attended.get():
-            raise
+            raise error from error.__cause__
         failure: Any = error  # a fault in an explorer or a callback stays what it is
         if isinstance(error, ScoutError):
             failure = ExplorationError(f"{str(error).rstrip('.')}. {data.episodes:,} finished episodes {kept}")

@@ -88,7 +88,8 @@ class Live:
             origin=origin,
         )
         self._recorder = recorder = seeded_recorder(blank, self._earlier, "")
-        recorder.see_masks(np.arange(recorder.n_states), self._masks(recorder.space().states))
+        for state, mask in enumerate(self._masks(recorder.space().states)):
+            recorder.see_mask(state, mask)
         self._source = Handed(recorder.blank, self._masks)
         self._loop = Loop(self._source, explorer, History(recorder, seed, episodes, tasks))
         if stored is not None:

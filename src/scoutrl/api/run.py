@@ -138,7 +138,9 @@ class Run:
         if self._gap is not None:
             more = "" if status.episodes_needed is None else f": that takes about {status.episodes_needed:,} episodes"
             verdict = "within" if stopped == "certified" else "short of"
-            notes.append(f"The gap bound was {_rounded_up(self._gap):g}, {verdict} epsilon = {self.limits.epsilon:g}{more}.")
+            notes.append(
+                f"The gap bound was {_rounded_up(self._gap):g}, {verdict} epsilon = {self.limits.epsilon:g}{more}."
+            )
         return replace(data, origin=origin, notes=(*data.notes, *notes))
 
     def save(self, stopped: str) -> Dataset:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from scoutrl.core.arrays import Flags, Ints
+from scoutrl.core.arrays import Flags
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.episodes import MISSING, Episodes
 from scoutrl.core.errors import require_memory
@@ -25,7 +25,7 @@ class Recorder:
         self.tape = Episodes.empty(0, 0, len(blank.reward_ranges))
         self.available: Flags = blank.space.available.copy()  # may have spare rows at the end
         self.objections: list[str] = []
-        self._masked = np.zeros(len(self.available), dtype=bool)  # whether a state's mask has been seen
+        self._masks: dict[int, bytes] = {}
         self._states = blank.states
         self._found: list[Hashable] = []  # states that `_states` does not list yet
 
@@ -42,17 +42,15 @@ class Recorder:
             index = self.indices[label] = self.n_states
             if index == len(self.available):
                 self.available = np.pad(self.available, ((0, index + 1), (0, 0)), constant_values=True)
-                self._masked = np.pad(self._masked, (0, index + 1))
             self._found.append(label)
         return index
 
-    def see_masks(self, states: Ints, masks: Flags) -> None:
+    def see_mask(self, state: int, mask: Flags) -> None:
         """The first mask seen in a state stands. Another one shows that the state is not Markov."""
-        new = ~self._masked[states]
-        self.available[states[new]], self._masked[states] = masks[new], True
-        varying = states[(self.available[states] != masks).any(axis=1)]
-        if varying.size and not self.objections:
-            label = self.space().states[varying[0]]
+        if state not in self._masks:
+            self._masks[state], self.available[state] = mask.tobytes(), mask
+        elif self._masks[state] != mask.tobytes() and not self.objections:
+            label = self.space().states[state]
             self.objections.append(f"{VARYING_MASK} {label!r}: add what it depends on to the state, with state=.")
 
     def extend(self, data: Dataset, first: int, stop: int, masks: bool = True) -> None:
@@ -68,7 +66,8 @@ class Recorder:
                 own[i] = self.index_of(data.states[distinct[i]])
         if masks:
             entered = np.unique(np.append(inverse[::2], inverse[1::2][~part.terminated & (part.next_state != MISSING)]))
-            self.see_masks(own[entered], data.space.available[distinct[entered]])
+            for state, mask in zip(own[entered].tolist(), data.space.available[distinct[entered]], strict=True):
+                self.see_mask(state, mask)
 
         self.reserve(part.size, len(part.state))
         tape, begin, names = self.tape, self.tape.offsets[self.size], list(data.reward_ranges)
@@ -87,7 +86,8 @@ class Recorder:
         record, labels = self._record(), self.space().states
         kept = max(self.blank.n_states, record.state.max(initial=-1) + 1, record.next_state.max(initial=-1) + 1)
         if kept < len(labels):
-            self._states, self.available[kept:], self._masked[kept:] = Labels(labels[:kept]), True, False
+            self._states, self.available[kept:] = Labels(labels[:kept]), True
+            self._masks = {state: mask for state, mask in self._masks.items() if state < kept}
             del self.indices
 
     def reserve(self, episodes: int, steps: int | None = None) -> None:

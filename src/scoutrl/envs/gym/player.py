@@ -54,6 +54,7 @@ class GymPlayer(Source):
         self._recorder: Recorder | None = None
         self._tape: Episodes | None = None
         self._places: dict[Hashable, _Place] = {}
+        self._masks: dict[Hashable, tuple[list[bool], Flags]] = {}
 
     def play(self, policy: Array, recorder: Recorder, stop: int) -> None:
         self.play_episodes(policy, recorder, range(recorder.size, stop))
@@ -110,6 +111,17 @@ class GymPlayer(Source):
     def close(self) -> None:
         self._stray.restore()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy for a worker leaves the recording behind."""
+        return vars(self) | {
+            "_recorder": None,
+            "_tape": None,
+            "_views": (),
+            "_continuing": None,
+            "_places": {},
+            "_masks": {},
+        }
+
     def _attach(self, recorder: Recorder) -> None:
         if recorder is not self._recorder:
             self._recorder, self._places = recorder, {}
@@ -142,20 +154,25 @@ class GymPlayer(Source):
 
     def _meet(self, recorder: Recorder, label: Hashable, info: dict[str, Any]) -> _Place:
         """For a state that is new here, or whose mask has changed."""
-        labels, allowed = self.blank.actions, np.ones(self.blank.n_actions, dtype=bool)
-        if (mask := info.get("action_mask")) is not None:
-            allowed = np.array(mask, dtype=bool)
-            if allowed.shape != (len(labels),):
-                raise ScoutError(f"the action mask has shape {allowed.shape}, and there are {len(labels)} actions")
-        elif (mask := info.get("admissible_actions")) is not None:
-            allowed = np.isin(np.arange(len(labels)), [labels.index(action) for action in mask])
-        if not allowed.any():
-            raise ScoutError(f"the environment allows no action in state {label!r}, and does not terminate")
-        s = _index(recorder, label)
-        recorder.see_masks(np.array([s]), allowed[None])
-        rows = np.ndarray((s + 1, len(labels)), bool, allowed, strides=(0, 1))
-        place = self._places[label] = (s, _signature(info), allowed.tolist(), rows)
+        if (signature := _signature(info)) not in self._masks:
+            allowed = self._allowed(info)
+            if not allowed.any():
+                raise ScoutError(f"the environment allows no action in state {label!r}, and does not terminate")
+            self._masks[signature] = allowed.tolist(), np.ndarray((2**31, len(allowed)), bool, allowed, strides=(0, 1))
+        place = self._places[label] = (_index(recorder, label), signature, *self._masks[signature])
+        recorder.see_mask(place[0], place[3][0])
         return place
+
+    def _allowed(self, info: dict[str, Any]) -> Flags:
+        labels = self.blank.actions
+        if (mask := info.get("action_mask")) is not None:
+            if np.shape(mask) != (len(labels),):
+                raise ScoutError(f"the action mask has shape {np.shape(mask)}, and there are {len(labels)} actions")
+            return np.array(mask, dtype=bool)
+        listed = info.get("admissible_actions")
+        return np.isin(
+            np.arange(len(labels)), [labels.index(action) for action in (labels if listed is None else listed)]
+        )
 
 
 @cache
@@ -167,9 +184,9 @@ def _chooser(dtype: Any, ndim: int) -> Any:
 
 def _signature(info: dict[str, Any]) -> Any:
     """A copy of the mask that is quick to compare."""
-    if (mask := info.get("action_mask")) is None:
-        mask = info.get("admissible_actions")
-    return None if mask is None else mask.tobytes() if type(mask) is np.ndarray else list(mask)
+    if (mask := info.get("action_mask")) is not None:
+        return mask.tobytes() if type(mask) is np.ndarray else tuple(mask)
+    return None if (listed := info.get("admissible_actions")) is None else frozenset(listed)
 
 
 def _index(recorder: Recorder, label: Hashable) -> int:

@@ -9,6 +9,7 @@ import pickle
 import secrets
 import threading
 import time
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
@@ -26,10 +27,11 @@ from scoutrl.core.labels import Labels
 from scoutrl.core.recorder import Recorder
 from scoutrl.core.shipping import dumps
 from scoutrl.envs.gym.player import GymPlayer
+from scoutrl.envs.gym.seeding import draw_episode
 from scoutrl.envs.gym.witness import first_difference
 from scoutrl.envs.source import Source
 
-_SPAN_SECONDS = 0.25
+_SPAN_SECONDS = 0.5
 _WITNESS_STEPS = 64
 _SMALL_POLICY = 2**18  # bytes: a larger one is sent only to a worker that asks for it
 _worker = threading.local()
@@ -49,7 +51,7 @@ class _Order(NamedTuple):
     span: range
     states: Labels
     setup: _Setup | None
-    policy: Array | None
+    policy: bytes | None  # pickled and compressed
 
 
 class _Played(NamedTuple):
@@ -65,28 +67,29 @@ class _Job:
 
 
 class Pool(Source):
-    """`player` has not played yet, and `remake` makes another where it cannot be copied.
+    """`remake` makes another `player`, where this one cannot be copied.
 
-    The run's own episodes begin with number `first`. `tick` is called whenever some have been recorded.
+    `own` numbers the run's own episodes. `tick` is called whenever some have been recorded.
     """
 
     def __init__(
-        self, workers: Workers, player: GymPlayer, remake: Callable[[], GymPlayer], first: int, tick: Callable[[], None]
+        self, workers: Workers, player: GymPlayer, remake: Callable[[], GymPlayer], own: range, tick: Callable[[], None]
     ) -> None:
         self.blank, self.stride = player.blank, player.stride
-        self._workers, self._player, self._first, self._tick = workers, player, first, tick
+        self._workers, self._player, self._own, self._tick = workers, player, own, tick
         try:
             self._copy = dumps(player)
         except ScoutError:
             self._copy = dumps(remake)
         self._run, self._seconds = secrets.token_hex(8), np.inf  # per episode
         self._setup: _Setup | None = None
-        self._size, self._sized = workers.size, time.monotonic()
+        self._began = self._sized = time.monotonic()
+        self._size = workers.size
         self._starting = [workers.submit(_start) for _ in range(self._size)]
 
     def play(self, policy: Array, recorder: Recorder, stop: int) -> None:
         while self._setup is None and recorder.size < stop:
-            self._gather_witness(policy, recorder)
+            self._lead_in(policy, recorder)
         for played in self._spans(policy, recorder, stop):
             if played is not None:
                 self._record(played, recorder)
@@ -96,9 +99,10 @@ class Pool(Source):
         """Each span in order, to be recorded before the next is asked for; None while waiting."""
         jobs: deque[_Job] = deque()
         batch = unsent = recorder.size
+        packed = zlib.compress(pickle.dumps(policy, protocol=5), level=1)
 
         def send(span: range, asked: str = "") -> _Job:
-            table = policy if asked or policy.nbytes < _SMALL_POLICY else None
+            table = packed if asked or len(packed) < _SMALL_POLICY else None
             order = _Order(
                 self._run, batch, span, recorder.space().states, self._setup if asked == "setup" else None, table
             )
@@ -124,22 +128,23 @@ class Pool(Source):
                         yield played
                     continue
                 while unsent < stop and sum(not job.future.done() for job in jobs) < busy and len(jobs) < 16 * busy:
-                    length = max(1, int(min(_SPAN_SECONDS / self._seconds, (stop - unsent) / busy)))
+                    length = max(1, int(min(_SPAN_SECONDS / self._seconds, (stop - unsent) / (1.5 * self._size))))
                     jobs.append(send(range(unsent, unsent + length)))
                     unsent += length
                 running = [job.future for job in jobs if not job.future.done()]
                 if jobs[0].future in running and not wait(running, 0.5, FIRST_COMPLETED).done:
                     yield None
 
-    def _gather_witness(self, policy: Array, recorder: Recorder) -> None:
-        """The first few episodes are played here, while the workers start."""
-        record = recorder.data().record.part(self._first, recorder.size)
-        if record.size < 2 or len(record.state) < _WITNESS_STEPS:
+    def _lead_in(self, policy: Array, recorder: Recorder) -> None:
+        """While the workers start, episodes are played here: the witnesses, and up to a twentieth of the budget."""
+        record = recorder.data().record.part(self._own.start, recorder.size)
+        is_starting = time.monotonic() < self._began + 5 and not any(future.done() for future in self._starting)
+        if record.size < 2 or len(record.state) < _WITNESS_STEPS or (is_starting and record.size < len(self._own) / 20):
             self._player.play(policy, recorder, recorder.size + 1)
             self._tick()
         else:
             witness = record.part(0, max(2, int(np.searchsorted(record.offsets, _WITNESS_STEPS))))
-            self._setup = _Setup(self._copy, replace(recorder.data(), record=witness), self._first)
+            self._setup = _Setup(self._copy, replace(recorder.data(), record=witness), self._own.start)
 
     def _record(self, played: _Played, recorder: Recorder) -> None:
         recorder.objections = recorder.objections or list(played.data.objections)
@@ -164,7 +169,8 @@ def _plain_failures() -> Iterator[None]:
 
 
 def _start() -> None:
-    """Receiving this function makes a worker import this module."""
+    """Has a worker load this module and its kernels, before there is anything to play."""
+    draw_episode(np.uint64(0), 0, np.empty(0))
 
 
 def _play(order: _Order) -> _Played | str:
@@ -174,10 +180,10 @@ def _play(order: _Order) -> _Played | str:
         if setup is None:
             return "setup"
         _install(run, setup)
-    if policy is not None:
-        _worker.batch, _worker.policy = batch, policy
-    elif _worker.batch != batch:
-        return "policy"
+    if _worker.batch != batch:
+        if policy is None:
+            return "policy"
+        _worker.batch, _worker.policy = batch, pickle.loads(zlib.decompress(policy))
     player, failure, began = _worker.player, None, time.perf_counter()
     available = np.ones((len(states), player.blank.n_actions), dtype=bool)
     recorder = Recorder(replace(player.blank, space=replace(player.blank.space, states=states, available=available)))
@@ -195,8 +201,8 @@ def _install(run: str, setup: _Setup) -> None:
         _worker.player.env.close()
     made = pickle.loads(setup.player)
     player = made if isinstance(made, GymPlayer) else made()
-    backwards = reversed(range(setup.witness.episodes))  # in order, a copied generator would repeat them unseeded
-    difference = first_difference(player, setup.witness, backwards, setup.first)
+    # The first reset may draw a map. After it backwards, since in order a copied generator would repeat them unseeded.
+    difference = first_difference(player, setup.witness, [0, *reversed(range(setup.witness.episodes))], setup.first)
     if difference is None and player.blank.space.layout != setup.witness.space.layout:
         difference = "its map is another"
     if difference is not None:

@@ -26,11 +26,14 @@ def first_difference(player: GymPlayer, data: Dataset, episodes: Iterable[int], 
 
 
 def telling_episodes(data: Dataset, first: int) -> list[int]:
-    """From episode `first` on: those that found the latest states, then the last ones, for about 1% of the steps."""
+    """About 1% of the steps: episode `first`, whose reset may draw a map, the latest discoveries, and the last ones."""
     record = data.record.part(first, data.episodes)
     discoveries = np.sort(np.unique(record.next_state, return_index=True)[1])
     finders = np.searchsorted(record.offsets, discoveries, side="right") - 1
-    chosen = np.array(list(dict.fromkeys([*finders[::-1].tolist(), *range(record.size)[:-10_000:-1]])), dtype=int)
+    chosen = np.array(
+        list(dict.fromkeys([*range(record.size)[:1], *finders[::-1].tolist(), *range(record.size)[:-10_000:-1]])),
+        dtype=int,
+    )
     lengths = np.diff(record.offsets)[chosen]
     return list((first + chosen[np.cumsum(lengths) - lengths < min(300 + len(record.state) // 100, 10_000)]).tolist())
 
