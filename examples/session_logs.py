@@ -59,6 +59,7 @@ def solve_logs(path: Path) -> sr.Solution:
         action="banner",
         next_state="next_page",
         terminated="ended",
+        ends="truncated",  # the other sessions were cut off, whatever the visitor was doing
         rewards={"click": (0, 1), "dwell": (0, 60), "purchase": (0, 1)},
         n_states=len(PAGES),
     )

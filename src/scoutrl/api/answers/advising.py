@@ -17,7 +17,6 @@ from scoutrl.core.arrays import Floats
 from scoutrl.core.columns import label_column
 from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.solution import Solution
-from scoutrl.planning.planner import optimal_plan
 
 _WIDEST = 3  # tasks, where none are named
 _ROUNDING = 1e-9
@@ -51,7 +50,7 @@ def advise(solution: Solution, tasks: Any = None, *, epsilon: float | None = Non
         return blank
     targets = bounds[chosen] / 2 if epsilon is None else np.full(len(chosen), epsilon, float)
     some = basis.only(chosen)
-    best: Any = optimal_plan(basis.model, some, basis.discount).policies
+    best = basis.best_policies(some)
     scales = _scale_needed(
         lambda k: certifier.scaled(k).certify(some, best, basis.discount).gap_bound, bounds[chosen], targets
     )

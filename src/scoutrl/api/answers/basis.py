@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from scoutrl.certification.certifier import Certifier
-from scoutrl.core.arrays import Floats
+from scoutrl.core.arrays import Floats, Ints
 from scoutrl.core.counts import Counts
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.mixture import Mixture
@@ -16,7 +16,9 @@ from scoutrl.core.policy import Policy
 from scoutrl.core.solution import Solution
 from scoutrl.core.tasks.base import ANY_STEP, Tasks
 from scoutrl.core.tasks.reach import ReachTasks
-from scoutrl.planning.evaluation import policy_values
+from scoutrl.planning.backward import induct
+from scoutrl.planning.blocks import block_size, blocks
+from scoutrl.planning.evaluation import policy_values, stack_tables
 from scoutrl.planning.planners.plugin import plugin_model
 
 
@@ -54,6 +56,20 @@ class Basis:
             return ReachTasks([tasks.targets[i] for i in positions], steps)
         return tasks.blend([{i: 1.0} for i in positions], [tasks.names[i] for i in positions])
 
+    def blocks(self, n_tasks: int) -> list[Ints]:
+        """On a small model they are as wide as the solution's own were, so that no other width is compiled."""
+        is_small = self.model.horizon * self.model.space.available.size < 2**18
+        return blocks(n_tasks, block_size(self.model, len(self.tasks) if is_small else n_tasks))
+
+    def best_policies(self, tasks: Tasks) -> list[Policy]:
+        """The optimal ones on `model`."""
+        plans = (
+            induct(self.model, tasks.payoff(self.model, lanes), self.discount) for lanes in self.blocks(len(tasks))
+        )
+        return [Policy(self.model.space, table) for plan in plans for table in plan.actions.transpose(2, 0, 1)][
+            : len(tasks)
+        ]
+
     def appraise(self, tasks: Tasks, policy: Policy | Mixture) -> Floats:
         """[3, N]: one policy's value on each task, and the interval around it, which is NaN where none is proved."""
         model, certifier, policies = self.model, self.certifier, [policy] * len(tasks)
@@ -61,7 +77,13 @@ class Basis:
             counts = _with_every_action(model.counts)
             model = plugin_model(counts)
             certifier = certifier and Certifier(counts, certifier.delta, certifier.objections)
-        value = policy_values(model, tasks, policies, self.discount)
+        if isinstance(policy, Mixture):
+            value = policy_values(model, tasks, policies, self.discount)
+        else:
+            parts = self.blocks(len(tasks))
+            tables = stack_tables([policy] * len(parts[0]), model)
+            found = [induct(model, tasks.payoff(model, lanes), self.discount, follow=tables).value for lanes in parts]
+            value = np.concatenate(found)[: len(tasks)]
         if certifier is None:
             return np.stack([value, *[value if model.counts is None else np.full_like(value, np.nan)] * 2])
         low, high = certifier.value_interval(tasks, policies, self.discount)

@@ -60,15 +60,17 @@ def tradeoff(source: Any, first: int | str, second: int | str, *, points: int = 
 
 def _corners(basis: Basis, positions: list[int], points: int) -> list[_Corner]:
     model, discount = basis.model, basis.discount
-    rewards = basis.tasks.payoff(model, np.array(positions))
-    if (row := rewards.row) is None:
+    rewards = basis.tasks.payoff(model, np.take(positions, basis.blocks(2)[0]))
+    if rewards.row is None:
         raise ScoutError("reach tasks have no trade-off curve: each stops at its own target")
-    seen = None if model.counts is None else model.counts.seen
+    row, seen = rewards.row[..., :2], None if model.counts is None else model.counts.seen
 
     def best(weights: Floats) -> _Corner:
-        actions = induct(model, rewards._replace(row=row @ weights[:, None]), discount).actions
-        values = induct(model, rewards, discount, follow=actions.repeat(2, axis=2)).value
-        return _Corner(weights[0] / weights.sum(), values, Policy(model.space, actions[..., 0], seen))
+        actions = induct(
+            model, rewards._replace(row=row @ weights[:, None].repeat(rewards.size, axis=1)), discount
+        ).actions
+        values = induct(model, rewards, discount, follow=actions).value[:2]
+        return _Corner(weights[0] / weights.sum(), values, Policy(model.space, actions[..., 0].copy(), seen))
 
     scale = np.where(row.any(axis=(0, 1)), np.abs(row).max(axis=(0, 1)), 1.0)
     found = [best((_TIE_BREAK, 1) / scale)._replace(weight=0), best((1, _TIE_BREAK) / scale)._replace(weight=1)]
