@@ -23,8 +23,8 @@ from scoutrl.planning.planners.cautious import Cautious
 
 MOST_TASKS = 5  # whose needs count at a time
 _READY = 20  # visits per tried row, on average, before aiming
-_GROWTH, _RENEWAL, _MEMORY = 0.015, 1.15, 0.7  # a batch's share of the run; how often needs are renewed; what is kept
-_ANY_ROW = 0.01  # of an even share: every row's least need
+_GROWTH, _RENEWAL, _MEMORY = 0.01, 1.1, 0.8  # a batch's share of the run; how often needs are renewed; what is kept
+_ANY_ROW = 0.001  # of an even share: every row's least need
 
 
 @dataclass
@@ -61,6 +61,6 @@ def _shares(certifier: Certifier, tasks: Tasks) -> Floats:
     gaps = np.nan_to_num(certifier.certify(tasks, policies).gap_bound)
     total = np.zeros(certifier.counts.shape)
     for i in np.argsort(-gaps, kind="stable")[:MOST_TASKS]:
-        if gaps[i] > gaps.max() / 3:
-            total += (gaps[i] / gaps.max()) ** 4 * width_shares(certifier, tasks, i, policies[i])
+        if gaps[i] > gaps.max() / 2:
+            total += (gaps[i] / gaps.max()) ** 8 * width_shares(certifier, tasks, i, policies[i])
     return total

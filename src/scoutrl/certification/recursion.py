@@ -189,7 +189,7 @@ def _recur(
                     for a in range(n_actions):
                         trace.q[h, s, side, a] = q[side, a, 0]
 
-    _pass_back(rewards, 0, n_states, 1.0, scratch, lanes)
+    _pass_back(rewards, np.int64(0), n_states, 1.0, scratch, lanes)
     taken[0] = True
     for side in range(3):
         highest(balls, len(balls.radius) - 1, taken[:1], after[side], nothing, 0.0, q[side], lanes)

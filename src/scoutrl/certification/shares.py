@@ -1,9 +1,9 @@
 """Which rows make a gap bound wide: the recursion of `recursion.py`, followed forwards.
 
-A unit of weight starts in G. It follows the policy while the policy's own action attains G, and otherwise splits
-into U, which follows the most hopeful actions, and L, which follows the policy. Each row is charged its weight times
-what its ball and its reward's interval add to the centre's mean. Their sum can exceed the bound, which a rival's
-estimated disadvantage offsets. They guide sampling, and prove nothing.
+A unit of weight starts in G. It follows the policy while the policy's own action attains G, and otherwise splits into
+U, which follows the most hopeful actions (softly, as they take turns), and L, which follows the policy. Each row is
+charged its weight times what its ball and its reward's interval add to the centre's mean. Their sum can exceed the
+bound, which a rival's estimated disadvantage offsets. They guide sampling, and prove nothing.
 """
 
 import numpy as np
@@ -12,13 +12,15 @@ from scoutrl.certification.balls import Balls
 from scoutrl.certification.certifier import Certifier
 from scoutrl.certification.recursion import GAP, LOWER, RIVAL, UPPER, Trace, bound_block, lanes_for
 from scoutrl.certification.rewards import Rewards
-from scoutrl.core.arrays import Flags, Floats
+from scoutrl.core.arrays import Floats
 from scoutrl.core.errors import ScoutError, require_memory
-from scoutrl.core.jit import allocating_kernel
+from scoutrl.core.jit import kernel
 from scoutrl.core.mixture import Mixture
 from scoutrl.core.policy import Policy
 from scoutrl.core.tasks.base import ANY_STEP, Tasks
 from scoutrl.planning.evaluation import stack_tables
+
+_SOFTNESS = 0.7  # of the bound per step: an action that falls short of the best by this much has 1/e of its weight
 
 
 def width_shares(
@@ -30,35 +32,42 @@ def width_shares(
     counts, bounds, size = certifier.counts, certifier.rewards(tasks), lanes_for(certifier.counts, 1)
     rewards, table = bounds.block(np.full(size, task), discount), stack_tables([policy] * size, counts.empirical)
     horizon, (_, n_states, n_actions), n_slots = counts.horizon, counts.shape, counts.empirical.n_outcomes + 1
-    require_memory(48.0 * horizon * n_states * (n_actions + 2), "tracing a bound", "use a coarser state")
+    require_memory(96.0 * horizon * n_states * (n_actions + 2), "tracing a bound", "use a coarser state")
     trace = Trace(np.zeros((horizon, n_states, 4, n_actions)), np.zeros((horizon, 3, n_slots)))
-    bound_block(counts, bounds.balls, rewards, table, discount, trace=trace)
-    chances = table[..., 0].copy() if policy.stochastic else np.eye(n_actions)[table[..., 0]]
-    return _follow(bounds.balls, counts.space.available, rewards, chances, discount, trace).reshape(counts.shape)
+    gap = bound_block(counts, bounds.balls, rewards, table, discount, trace=trace)[GAP, 0]
+
+    def nearly_best(q: Floats) -> Floats:
+        q = np.where(counts.space.available, q, -np.inf)
+        odds = np.exp((q - q.max(axis=2, keepdims=True)) / (_SOFTNESS * gap / horizon + 1e-100))
+        return odds / odds.sum(axis=2, keepdims=True)
+
+    chances = table[..., 0] if policy.stochastic else np.eye(n_actions)[table[..., 0]]
+    choices = np.stack([nearly_best(trace.q[:, :, UPPER]), chances, nearly_best(trace.q[:, :, RIVAL])])
+    shares, weight = np.zeros(counts.visits.size), np.zeros((horizon + 1, 3, n_slots))
+    _follow(bounds.balls, rewards, choices, float(discount), trace, weight, shares)
+    return shares.reshape(counts.shape)
 
 
-@allocating_kernel
-def _follow(balls: Balls, available: Flags, rewards: Rewards, chances: Floats, discount: float, trace: Trace) -> Floats:
-    (indptr, outcome, prob), (horizon, n_states, n_actions) = balls.centre, chances.shape
-    shares, weight = np.zeros(len(balls.radius) - 1), np.zeros((horizon + 1, 3, trace.after.shape[2]))
+@kernel
+def _follow(
+    balls: Balls, rewards: Rewards, choices: Floats, discount: float, trace: Trace, weight: Floats, shares: Floats
+) -> None:
+    """`choices` [3, H, S, A] are the chances of the actions that attain U, L and G."""
+    (indptr, outcome, prob), (_, horizon, n_states, n_actions) = balls.centre, choices.shape
     for e in range(indptr[-2], indptr[-1]):
         weight[0, GAP, outcome[e]] = prob[e]
-    target, due = (rewards.goals[0, 0], rewards.goals[1, 0]) if rewards.goals.size else (-1, ANY_STEP)
     for h in range(horizon):
         for s in range(n_states):
-            if s == target and due in (ANY_STEP, h):
+            if len(rewards.goals) and s == rewards.goals[0, 0] and rewards.goals[1, 0] in (ANY_STEP, h):
                 continue
-            q, pi, hopeful, rival = trace.q[h, s], chances[h, s], -1, -1
-            for a in range(n_actions):
-                if available[s, a]:
-                    hopeful = a if hopeful < 0 or q[UPPER, a] > q[UPPER, hopeful] else hopeful
-                    rival = a if rival < 0 or q[RIVAL, a] > q[RIVAL, rival] else rival
             for a in range(n_actions):
                 pair, gap = s * n_actions + a, weight[h, GAP, s]
-                row, stays = (h * available.size + pair) % len(shares), gap * pi[a] * (a == rival)
-                upper = weight[h, UPPER, s] * (a == hopeful) + gap * (a == rival) - stays
-                for side, flow in enumerate((upper, (weight[h, LOWER, s] + gap) * pi[a] - stays, stays)):
-                    if flow <= 0:
+                row = (h * n_states * n_actions + pair) % len(shares)
+                stays = gap * choices[GAP, h, s, a] * choices[LOWER, h, s, a]
+                upper = weight[h, UPPER, s] * choices[UPPER, h, s, a] + gap * choices[GAP, h, s, a] - stays
+                flows = upper, (weight[h, LOWER, s] + gap) * choices[LOWER, h, s, a] - stays, stays
+                for side in range(3):
+                    if flows[side] <= 1e-12:
                         continue
                     sign = (1.0, -1.0, 0.0)[side]
                     mean = sign * rewards.row[h % len(rewards.row), pair, 0] if rewards.row.size else 0.0
@@ -66,6 +75,5 @@ def _follow(balls: Balls, available: Flags, rewards: Rewards, chances: Floats, d
                         mean += prob[e] * trace.after[h, side, outcome[e]]
                         if rewards.edge.size:
                             mean += prob[e] * sign * rewards.edge[h % len(rewards.edge), e, 0]
-                        weight[h + 1, side, outcome[e]] += discount * flow * prob[e]
-                    shares[row] += flow * max(q[side, a] - mean, 0.0)
-    return shares
+                        weight[h + 1, side, outcome[e]] += discount * flows[side] * prob[e]
+                    shares[row] += flows[side] * max(trace.q[h, s, side, a] - mean, 0.0)
