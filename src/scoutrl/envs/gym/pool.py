@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -33,12 +34,12 @@ from scoutrl.envs.source import Source
 
 _SPAN_SECONDS = 0.5
 _WITNESS_STEPS = 64
-_SMALL_POLICY = 2**18  # bytes: a larger one is sent only to a worker that asks for it
+_SMALL_POLICY = 2**16  # bytes: a larger one goes with a batch's first spans, and to a worker that asks for it
 _worker = threading.local()
 
 
 class _Setup(NamedTuple):
-    player: bytes  # a pickled player, or a function that makes one
+    player: bytes  # a player, or a function that makes one, pickled and compressed
     witness: Dataset  # the run's episodes from `first` on
     first: int
 
@@ -51,7 +52,7 @@ class _Order(NamedTuple):
     span: range
     states: Labels
     setup: _Setup | None
-    policy: bytes | None  # pickled and compressed
+    policy: Array | None
 
 
 class _Played(NamedTuple):
@@ -78,9 +79,10 @@ class Pool(Source):
         self.blank, self.stride = player.blank, player.stride
         self._workers, self._player, self._own, self._tick = workers, player, own, tick
         try:
-            self._copy = dumps(player)
+            copy = dumps(player)
         except ScoutError:
-            self._copy = dumps(remake)
+            copy = dumps(remake)
+        self._copy = zlib.compress(copy, level=1)
         self._run, self._seconds = secrets.token_hex(8), np.inf  # per episode
         self._setup: _Setup | None = None
         self._began = self._sized = time.monotonic()
@@ -98,11 +100,11 @@ class Pool(Source):
     def _spans(self, policy: Array, recorder: Recorder, stop: int) -> Iterator[_Played | None]:
         """Each span in order, to be recorded before the next is asked for; None while waiting."""
         jobs: deque[_Job] = deque()
+        sent = count()
         batch = unsent = recorder.size
-        packed = zlib.compress(pickle.dumps(policy, protocol=5), level=1)
 
         def send(span: range, asked: str = "") -> _Job:
-            table = packed if asked or len(packed) < _SMALL_POLICY else None
+            table = policy if asked or next(sent) < self._size or policy.nbytes < _SMALL_POLICY else None
             order = _Order(
                 self._run, batch, span, recorder.space().states, self._setup if asked == "setup" else None, table
             )
@@ -183,7 +185,7 @@ def _play(order: _Order) -> _Played | str:
     if _worker.batch != batch:
         if policy is None:
             return "policy"
-        _worker.batch, _worker.policy = batch, pickle.loads(zlib.decompress(policy))
+        _worker.batch, _worker.policy = batch, policy
     player, failure, began = _worker.player, None, time.perf_counter()
     available = np.ones((len(states), player.blank.n_actions), dtype=bool)
     recorder = Recorder(replace(player.blank, space=replace(player.blank.space, states=states, available=available)))
@@ -199,7 +201,7 @@ def _install(run: str, setup: _Setup) -> None:
     if getattr(_worker, "run", None) is not None:
         _worker.run = None
         _worker.player.env.close()
-    made = pickle.loads(setup.player)
+    made = pickle.loads(zlib.decompress(setup.player))
     player = made if isinstance(made, GymPlayer) else made()
     # The first reset may draw a map. After it backwards, since in order a copied generator would repeat them unseeded.
     difference = first_difference(player, setup.witness, [0, *reversed(range(setup.witness.episodes))], setup.first)
