@@ -12,6 +12,7 @@ from pathlib import Path
 import cyclopts
 import numpy as np
 import polars as pl
+from matplotlib.figure import Figure
 
 import scoutrl as sr
 from benchmarks.models import HELD_OUT, KINDS, MODELS, TUNING, model, tasks
@@ -147,7 +148,13 @@ def draw(sweep: sr.Sweep, path: Path) -> None:
     """The learning curves of our defaults, and of the rivals with the plug-in planner."""
     is_ours = pl.col("method") == OURS[0]
     shown = sweep.only(method=[OURS[0], *RIVALS]).table.filter(is_ours == (pl.col("planner") == OURS[1]))
-    sr.Sweep(shown).plot(path, columns="relative_gap")
+    figure = Figure(figsize=(11, 2.3 * shown["env"].n_unique()), layout="constrained")
+    axes = figure.subplots(shown["env"].n_unique(), len(KINDS))
+    for ax in sr.Sweep(shown).plot(columns="relative_gap", ax=axes):
+        for level in LEVELS:
+            ax.axhline(level, color="0.3", lw=0.7, ls=":")
+        ax.set(ylabel="gap / range", ylim=(0.003, 1.1), yscale="log")
+    figure.savefig(path, dpi=72)
 
 
 if __name__ == "__main__":
