@@ -46,16 +46,20 @@ def test_aiming_narrows_the_bound_of_its_task():
     assert certified_gap(aimed, tasks, 0.05) < 0.6 * certified_gap(blind, tasks, 0.05)
 
 
-def test_tasks_with_no_bound_are_explored_blind(chain):
-    tasks = sr.Tasks.from_function(lambda state, next_state: 1 / (abs(state - next_state) < 2))
-    blind, aimed = (
-        sr.explore(chain, episodes=300, tasks=tasks, method=m, seed=0) for m in (sr.explorers.Scout(), Aimed())
-    )
+@pytest.mark.parametrize(
+    "tasks",
+    [sr.Tasks.reach([11]), sr.Tasks.from_function(lambda state, next_state: 1 / (abs(state - next_state) < 2))],
+    ids=["a useless bound", "no range"],
+)
+def test_it_explores_blind_while_the_bound_says_nothing(tasks):
+    methods, river = (sr.explorers.Scout(), Aimed()), sr.envs.river_swim()
+    blind, aimed = (sr.explore(river, episodes=40, tasks=tasks, method=method, seed=0) for method in methods)
     assert np.array_equal(blind.record.action, aimed.record.action)
 
 
 def test_aiming_copes_with_states_that_keep_appearing(monkeypatch):
     monkeypatch.setattr("scoutrl.certification.aimed._READY", 1)
+    monkeypatch.setattr("scoutrl.certification.aimed._USEFUL", 2)
     tasks = sr.Tasks.reach([(20, 10, 0), "nowhere"])
     data = sr.explore("Blackjack-v1", horizon=2, episodes=300, tasks=tasks, method=Aimed(), seed=0)
     assert data.n_states > 100 and not data.space.complete and certified_gap(data, tasks, 0.05) > 0.05

@@ -12,6 +12,7 @@ from support.textbook import random_model
 import scoutrl as sr
 from scoutrl.certification.certifier import Certifier
 from scoutrl.core.counts import Counts
+from scoutrl.core.episodes import MISSING
 
 DELTA = 0.1
 
@@ -108,3 +109,20 @@ def test_the_gap_bound_is_attained_where_two_rows_decide_it():
     best = on_the_edge(centres[1 - taken], radii[1 - taken], np.eye(3)[1])[1]
     value = on_the_edge(centres[taken], radii[taken], np.eye(3)[2])[1]
     assert best - value <= certifier.certify(tasks, policies).gap_bound[0] <= 1.05 * (best - value)
+
+
+@pytest.mark.parametrize("hidden", [1, 2])
+def test_outcomes_that_hide_themselves_or_are_cut_off(hidden):
+    """One outcome hides with chance 1/2, and the run's later episodes are cut off more and more often."""
+    model, tasks, failures = FAMILIES[3](0), sr.Tasks.reach([1]), np.zeros(2)
+    for seed in range(40):
+        data, rng = sr.explore(model.mdp, episodes=1500, method="uniform", seed=seed), np.random.default_rng(seed)
+        state, arrival = data.record.state, data.record.next_state
+        leaves = (state == 0) & (arrival == hidden) & (rng.random(len(state)) < 0.5)
+        arrival[leaves | (rng.random(len(state)) < np.linspace(0, 0.1, len(state)))] = MISSING
+        for at_random in (False, True):
+            counts = Counts(replace(data, missing_at_random=at_random))
+            policies = sr.planners.Plugin().plan(counts, tasks, 1.0).policies
+            bounds = Certifier(counts, DELTA).certify(tasks, policies)
+            failures[int(at_random)] += not holds(bounds, 0, *true_values(model, 1, policies[0]))
+    assert failures[0] <= DELTA * 40 < failures[1]

@@ -2,8 +2,8 @@
 
 A row's share of a bound is about need / sqrt(n), so one more visit is worth need / n^(3/2). Each batch plans on that
 bonus, with the needs of the widest tasks: a Frank-Wolfe step on the worst bound. The needs are read from the bounds
-that twice the data would give, and averaged over time, since the rows that bind take turns. Until there is enough
-data for a bound to say anything, the default explorer runs.
+that twice the data would give, and averaged over time, since the rows that bind take turns. Until the widest
+bound says something, the default explorer runs: it finds good policies sooner.
 """
 
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ from scoutrl.planning.planners.cautious import Cautious
 
 MOST_TASKS = 5  # whose needs count at a time
 _READY = 20  # visits per tried row, on average, before aiming
+_USEFUL = 0.7  # of its task's range of values: a wider bound is no guide
 _GROWTH, _RENEWAL, _MEMORY = 0.01, 1.1, 0.8  # a batch's share of the run; how often needs are renewed; what is kept
 _ANY_ROW = 0.001  # of an even share: every row's least need
 
@@ -60,7 +61,10 @@ def _shares(certifier: Certifier, tasks: Tasks) -> Floats:
     policies = Cautious().plan(certifier.counts, tasks, 1.0).policies
     gaps = np.nan_to_num(certifier.certify(tasks, policies).gap_bound)
     total = np.zeros(certifier.counts.shape)
-    for i in np.argsort(-gaps, kind="stable")[:MOST_TASKS]:
+    widest = np.argsort(-gaps, kind="stable")[:MOST_TASKS]
+    if gaps.max() >= _USEFUL * certifier.rewards(tasks).block(widest[:1], 1.0).to_go[:, 0].sum():
+        return total
+    for i in widest:
         if gaps[i] > gaps.max() / 2:
             total += (gaps[i] / gaps.max()) ** 8 * width_shares(certifier, tasks, i, policies[i])
     return total
