@@ -10,7 +10,7 @@ from support.adversaries import undeclared
 
 import scoutrl as sr
 from scoutrl.certification.balls import STRENGTHS, Balls, _fit, confidence_balls, highest, row_level
-from scoutrl.certification.means import mean_margin
+from scoutrl.certification.means import least_mean
 from scoutrl.core.counts import Counts
 from scoutrl.core.model import Rows
 
@@ -92,15 +92,22 @@ def test_the_start_is_a_row_unless_it_is_given():
 
 
 @pytest.mark.parametrize("draw", [lambda u: u < 0.5, lambda u: u < 0.97, lambda u: 0.6 * (u > 0.01), np.sqrt])
-def test_a_mean_stays_within_its_margin(draw):
+def test_a_mean_stays_above_its_bound(draw):
     x, n = draw(np.random.default_rng(0).random((200, 1000))) * 1.0, np.arange(1.0, 1001)
-    average = x.cumsum(axis=1) / n
-    margin = mean_margin(n + 0 * x, ((x**2).cumsum(axis=1) - n * average**2).clip(0), 0.1)
-    error = average - draw(np.linspace(0, 1, 100_001)).mean()
-    assert (error > margin).any(axis=1).mean() <= 0.1 < (error > margin / 4).any(axis=1).mean()
+    average, mean = x.cumsum(axis=1) / n, draw(np.linspace(0, 1, 100_001)).mean()
+    margin = average - least_mean(n, average, ((x**2).cumsum(axis=1) - n * average**2).clip(0), 0.1)
+    assert (average - mean > margin).any(axis=1).mean() <= 0.1 < (average - mean > margin / 5).any(axis=1).mean()
+
+
+@pytest.mark.parametrize("n", [80, 300, 20_000])
+def test_some_stake_wins_against_the_least_mean(n):
+    x = np.random.default_rng(n).random(n) ** 2
+    bound = least_mean(np.array([n]), np.array([x.mean()]), np.array([n * x.var()]), 0.05)[0]
+    logs = [np.log1p(0.9 * 0.5**j * (x / bound - 1)).sum() for j in range(12)]
+    assert np.log(12 / 0.05) <= max(logs) <= 2.5 * np.log(12 / 0.05)
 
 
 def test_a_margin_follows_the_variance():
-    steady, coin = mean_margin(np.full(2, 1e5), np.array([0, 2.5e4]), 1e-4)
-    assert steady < 2e-4
+    steady, coin = 0.5 - least_mean(np.full(2, 1e5), np.full(2, 0.5), np.array([0, 2.5e4]), 1e-4)
+    assert steady < 1e-4
     assert coin < 1.1 * np.sqrt(np.log(12e4) / 2e5)

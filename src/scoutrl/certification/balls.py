@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoutrl.certification.means import mean_margin
+from scoutrl.certification.means import least_mean
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.counts import Counts
 from scoutrl.core.jit import kernel
@@ -64,7 +64,7 @@ def confidence_balls(counts: Counts, delta: float, scale: float = 1.0) -> Balls:
     levels, lost = np.full(len(indptr) - 1, (1 - 2 * MISSING_SHARE) * level), np.zeros(len(indptr) - 1)
     n, rate = scale * counts.visits.flat[lacking], counts.missing[lacking] / counts.visits.flat[lacking]
     levels[lacking] = MISSING_SHARE * level
-    lost[lacking] = np.minimum(rate + mean_margin(n, n * rate * (1 - rate), MISSING_SHARE * level), 1)
+    lost[lacking] = 1 - least_mean(n, 1 - rate, n * rate * (1 - rate), MISSING_SHARE * level)
 
     weights, radius = np.zeros(len(outcome)), np.full(len(levels), np.inf)
     budgets = np.log(len(STRENGTHS) / levels) + 1e-3  # the excess covers rounding

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoutrl.certification.balls import Balls
-from scoutrl.certification.means import mean_margin
+from scoutrl.certification.means import least_mean
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.counts import Counts
 from scoutrl.core.tasks.base import ANY_STEP, Tasks
@@ -76,14 +76,12 @@ class RewardBounds:
         ranges = self.ranges if tasks is self.tasks else tasks.ranges(self.counts.data)
         ends, drawn = _signed(ranges[lanes]), self.counts.visits.ravel() > 0
         total, squares, least, most = (moment[drawn] for moment in moments(tasks, self.counts, lanes))
-        n, span = self.counts.visits.reshape(-1, 1)[drawn], ends.sum(axis=0)
-        average = total / n
-        deviations = np.maximum(squares - total * average, 0) + 4e-16 * n * squares  # the excess covers rounding
-        deviations = np.minimum(deviations, n * (most - least) ** 2 / 4) / np.where(span > 0, span, 1) ** 2
-        margin = span * mean_margin(self.scale * n, self.scale * deviations, self.level / (2 * len(tasks)))
-        margin += 2e-16 * n * np.abs(ends).max(axis=0)  # the rounding of the total
+        n, level = self.counts.visits.reshape(-1, 1)[drawn], self.level / (2 * len(tasks))
+        deviations = np.maximum(squares - total * total / n, 0) + 4e-16 * n * squares  # the excess covers rounding
+        deviations = np.minimum(deviations, n * (most - least) ** 2 / 4)
+        distance = ends[:, None] - np.stack([total, -total]) / n - 2e-16 * n * np.abs(ends).max(axis=0)  # likewise
         means = np.tile(ends[:, None], (1, len(drawn), 1))
-        means[:, drawn] = np.fmin(np.stack([margin + average, margin - average]), ends[:, None])
+        means[:, drawn] -= least_mean(self.scale * n, distance, self.scale * deviations, level)
         return means, _exceeds(least, most, ends) | np.isnan(total).any(axis=0)
 
 
