@@ -28,7 +28,7 @@ expert = env.unwrapped.expert_policy  # an inadmissible action acts as a random 
 clinicians = expert * allowed + (1 - (expert * allowed).sum(axis=1, keepdims=True)) * uniform
 returns = {"random": survival(uniform), "clinicians": survival(clinicians), "optimal": best.value.item()}
 
-data = sr.explore(env, episodes=3_000, seed=0)
+data = sr.explore(env, episodes=1_000, seed=0)
 returns["explored"] = sr.evaluate(model, sr.solve(data, certify=False))["value"].item()
 print(data)
 for name, value in returns.items():

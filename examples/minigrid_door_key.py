@@ -34,7 +34,7 @@ tasks = sr.Tasks.from_function(
     },
     reward_range=(0, 1),
 )
-data = sr.explore(ID, state=state, horizon=HORIZON, episodes=1_500, seed=0)
+data = sr.explore(ID, state=state, horizon=HORIZON, episodes=1_000, seed=0)
 result = sr.solve(data, tasks, certify=False)
 print(data, result, sep="\n")
 

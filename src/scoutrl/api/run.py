@@ -54,9 +54,9 @@ class Progress(NamedTuple):
     episodes_needed: int | None  # in all, roughly, to reach epsilon
 
     def __str__(self) -> str:
-        text = f"{self.episodes:,} episodes, {self.steps:,} steps"
-        if self.gap_bound is not None:
-            text += f", gap bound {_rounded_up(self.gap_bound):g}"
+        if self.gap_bound is None:
+            return f"{self.episodes:,} episodes, {self.steps:,} steps"
+        text = f"{self.episodes:,} episodes, gap bound {_rounded_up(self.gap_bound):g}"
         return text if self.episodes_needed is None else f"{text}, needs about {self.episodes_needed:,}"
 
 
@@ -81,7 +81,7 @@ class Run:
         self._budget = math.inf if limits.episodes is None else first + limits.episodes
         self._saved, self._began = self.recorder.size, time.monotonic()
         self._gap: float | None = None
-        self._looked = 0
+        self._gaps: dict[int, float] = {}  # by the number of episodes at each look
         self._next_look = first or _FIRST_LOOK
         if file is not None and file.stored is not None:
             self._next_look = file.stored.origin.get("next_look", self._next_look)
@@ -119,11 +119,7 @@ class Run:
 
     def status(self) -> Progress:
         size, offsets, limits = self.recorder.size, self.recorder.tape.offsets, self.limits
-        episodes, seconds, needed = size - self.first, time.monotonic() - self._began, None
-        if self._gap is not None and limits.epsilon is not None and limits.epsilon < self._gap < math.inf:
-            needed = max(
-                episodes + 1, int(float(f"{self._looked * (self._gap / limits.epsilon) ** 2 - self.first:.2g}"))
-            )
+        episodes, seconds, needed = size - self.first, time.monotonic() - self._began, self._needed()
         ends = [(episodes, limits.episodes), (episodes, needed), (seconds, limits.max_time)]
         share = max((min(1.0, done / total) for done, total in ends if total), default=None)
         steps = int(offsets[size] - offsets[self.first])
@@ -150,6 +146,17 @@ class Run:
             self._saved = data.episodes
         return data
 
+    def _needed(self) -> int | None:
+        """The bound falls like n^-rate: 1/2 in the end, and faster while the best actions are being told apart."""
+        gap, epsilon = self._gap, self.limits.epsilon
+        if gap is None or epsilon is None or not epsilon < gap < math.inf:
+            return None
+        n = max(self._gaps)
+        before = max((m for m in self._gaps if 0 < 1.4 * m <= n), default=None)
+        rate = 0.5 if before is None else min(1, max(0.5, math.log(self._gaps[before] / gap, n / before)))
+        total = float(f"{n * (gap / epsilon) ** (1 / rate) - self.first:.2g}")
+        return max(self.recorder.size - self.first + 1, int(total))
+
     def _look(self) -> bool:
         """Looks come closer together as the bound nears epsilon, so few episodes are spent past it."""
         if (ratio := self._measure()) > 1:
@@ -163,10 +170,10 @@ class Run:
         """The gap bound over epsilon."""
         from scoutrl.api.stopping import certified_gap
 
-        if self._gap is None or self._looked != self.recorder.size:
+        if self._gap is None or self.recorder.size not in self._gaps:
             data = self._finish(self.recorder.data())
-            self._gap = float(certified_gap(data, self.loop.history.tasks, self.limits.delta))
-            self._looked = data.episodes
+            gap = float(certified_gap(data, self.loop.history.tasks, self.limits.delta))
+            self._gaps[data.episodes] = self._gap = gap
         return self._gap / (self.limits.epsilon or math.inf)
 
 

@@ -18,7 +18,7 @@ class Bar:
             from rich.console import Console
             from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-            columns = BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+            columns = BarColumn(14), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
             console = Console(stderr=True)
             self._shown = Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty())
             self._task = self._shown.add_task(text, total=None)
