@@ -26,7 +26,7 @@ def test_the_rows_give_back_every_policy(tmp_path):
 
 def test_deterministic_policies_need_five_columns(tmp_path):
     solution = small_solution()
-    solution.policies = solution.policies[:1]
+    solution.names, solution.policies = solution.names[:1], solution.policies[:1]
     solution.export(tmp_path / "p.csv")
     lines = (tmp_path / "p.csv").read_text().splitlines()
     assert lines[:2] == ["task,step,state,action,fallback", "'@plain,0,'=1+1,go,false"]
