@@ -1,7 +1,7 @@
 # Each target makes its own virtual environment.
 PYTHON ?= python3
 
-.PHONY: demo test bench
+.PHONY: demo test bench wheel
 
 demo: .venv-demo/ready
 	.venv-demo/bin/scoutrl demo
@@ -14,6 +14,12 @@ test: .venv/ready
 
 bench: .venv/ready .venv-rlberry/ready .venv-quantecon/ready
 	.venv/bin/python -m benchmarks.speed $(ONLY)
+
+# Build the wheel, and run the demo from it in a clean environment outside the checkout.
+wheel: .venv/ready
+	rm -rf dist && .venv/bin/python -m build --wheel
+	place=$$(mktemp -d) && trap 'rm -rf "$$place"' EXIT && cd "$$place" && $(PYTHON) -m venv venv \
+		&& venv/bin/pip install -q --no-compile "$(CURDIR)"/dist/*.whl && venv/bin/scoutrl demo --episodes 2000
 
 .venv/ready: INSTALL = -c constraints.txt -e '.[dev]'
 .venv-demo/ready: INSTALL = -c constraints.txt -e .

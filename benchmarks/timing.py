@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-PATIENCE = 3.0  # seconds of repeats after which the best so far stands
+PATIENCE = 1.5  # seconds of repeats after which the best so far stands
 
 
 def measure(setup: str, arguments: dict, warm_up: bool) -> dict[str, float]:

@@ -1,6 +1,13 @@
 from . import envs as envs
+from . import theory as theory
+from .api.answers.advising import advise as advise
+from .api.answers.comparing import compare as compare
+from .api.answers.trading import tradeoff as tradeoff
 from .api.evaluating import evaluate as evaluate
+from .api.exploring import ExplorationError as ExplorationError
 from .api.exploring import explore as explore
+from .api.live import Live as Live
+from .api.run import Progress as Progress
 from .api.solving import solve as solve
 from .core.dataset import Dataset as Dataset
 from .core.errors import ScoutError as ScoutError
@@ -9,25 +16,18 @@ from .core.mixture import Mixture as Mixture
 from .core.policy import Policy as Policy
 from .core.solution import Solution as Solution
 from .core.tasks.base import Tasks as Tasks
-from .exploration import explorers as explorers
-from .exploration.explorer import Explorer as Explorer
-from .exploration.explorer import Proposal as Proposal
-from .planning import planners as planners
-
-__version__: str
-from . import theory as theory
-from .api.answers.advising import advise as advise
-from .api.answers.comparing import compare as compare
-from .api.answers.trading import tradeoff as tradeoff
-from .api.exploring import ExplorationError as ExplorationError
-from .api.live import Live as Live
-from .api.run import Progress as Progress
 from .experiments.claims.running import reproduce as reproduce
 from .experiments.comparison import Sweep as Sweep
 from .experiments.sweeping import sweep as sweep
+from .exploration import explorers as explorers
+from .exploration.explorer import Explorer as Explorer
+from .exploration.explorer import Proposal as Proposal
 from .exploration.history import History as History
 from .io.logs.reading import read_logs as read_logs
 from .io.models import read_model as read_model
 from .io.policies import read_policy as read_policy
 from .io.store import load as load
 from .io.tasks import read_tasks as read_tasks
+from .planning import planners as planners
+
+__version__: str

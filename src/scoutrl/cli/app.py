@@ -20,6 +20,7 @@ def build_app() -> App:
         version=__version__,
         help_format="plaintext",
         default_parameter=Parameter(negative_iterable=()),
+        suppress_keyboard_interrupt=False,
         result_action="return_int_as_exit_code_else_zero",
     )
     for module in pkgutil.iter_modules(commands.__path__):

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pickle import loads
 from typing import Any
 
@@ -129,5 +129,5 @@ def _call_on_one_thread(call: bytes) -> Any:
 
     os.environ.setdefault("POLARS_MAX_THREADS", "1")  # read when Polars is first used
     function, args, kwargs = loads(call)
-    with one_thread(), threadpool_limits(None if os.environ.get("OMP_NUM_THREADS") == "1" else 1):
+    with one_thread(), nullcontext() if os.environ.get("OMP_NUM_THREADS") == "1" else threadpool_limits(1):
         return function(*args, **kwargs)

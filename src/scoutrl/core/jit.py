@@ -50,7 +50,9 @@ def _compile(function: Any, **options: bool) -> Any:
     own = function.__code__.co_filename
     files = frozenset({own}).union(*(_sources.get(id(value), ()) for value in function.__globals__.values()))
     function.__qualname__ += f".{sum(map(_checksum, files - {own})):x}"
-    return tracked(numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function), files)
+    return tracked(
+        numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function), files
+    )
 
 
 @cache

@@ -77,11 +77,11 @@ class Solution:
 
         export_policies(self, path)
 
-    def report(self, path: str | PathLike[str]) -> None:
-        """Write one self-contained HTML page."""
+    def report(self, path: str | PathLike[str], policies: Any = None) -> None:
+        """Write one self-contained HTML page. `policies` are your own to set beside these, as for `compare`."""
         from scoutrl.report.page import write_report
 
-        write_report(self, path)
+        write_report(self, path, policies=policies)
 
     def __len__(self) -> int:
         return len(self.names)
