@@ -5,14 +5,11 @@ Q starts at H. On the t-th visit to (h, s, a), with alpha_t = (H + 1) / (H + t) 
     Q_h(s,a) <- (1 - alpha_t) Q_h(s,a) + alpha_t [r + V_{h+1}(s') + b_t],    V_h(s) = min(H, max_a Q_h(s,a))
 
 V is 0 after the last step and after termination. Actions are greedy for Q, with ties to the first.
-
-Rewards in [low, high], a range that holds 0, get the same policies as if they were scaled to [0, 1] and termination
-led to a state known to pay the scaled 0. In the user's units, b_t grows by the factor high - low, and H becomes
-the ceiling (high - low) H + low * (steps to go).
+`planning.optimism` gives b_1, and the ceiling that stands for H where rewards are not in [0, 1].
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,13 +34,6 @@ class Tables(NamedTuple):
     def initial(cls, shape: tuple[int, int, int], ceiling: Floats, first_bonus: float, reward: int) -> "Tables":
         q, v = np.zeros(shape) + ceiling[:, None, None], np.zeros(shape[1]) + np.append(ceiling, 0)[:, None]
         return cls(np.zeros(shape[:2], np.int32), q, v, np.zeros(shape), ceiling, first_bonus, reward)
-
-
-def scale(low: Any, high: Any, declared: bool, horizon: int, discount: float = 1.0) -> tuple[Floats, Floats]:
-    """The factor on b_t, and the ceiling [H, ...]. A range within [0, 1] is taken as [0, 1] unless `declared`."""
-    high = np.where((low >= 0) & (high <= 1) & (not declared), 1, np.maximum(high, 0))
-    low, to_go = np.minimum(low, 0), np.cumsum(discount ** np.arange(horizon))[::-1]
-    return high - low, (high - low) * horizon + np.multiply.outer(to_go, low)
 
 
 @kernel

@@ -24,8 +24,8 @@ from scoutrl.core.model import Rows
 from scoutrl.core.tasks.base import ANY_STEP, Payoff, Tasks
 from scoutrl.core.tasks.sampled import moments
 from scoutrl.core.threads import thread_count
-from scoutrl.exploration.qlearning import scale
 from scoutrl.planning.blocks import block_size, blocks
+from scoutrl.planning.optimism import scale
 
 _CHUNK = 2**17  # sampled rewards, or changes of policy, held at a time
 

@@ -12,9 +12,9 @@ import numpy as np
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.tasks.base import Tasks, position_of
 from scoutrl.exploration.explorer import SerialExplorer
-from scoutrl.exploration.explorers.ucbzero import UCBZero
 from scoutrl.exploration.history import History
-from scoutrl.exploration.qlearning import Tables, learn, scale
+from scoutrl.exploration.qlearning import Tables, learn
+from scoutrl.planning.optimism import Bonus, scale
 
 
 @dataclass
@@ -38,7 +38,7 @@ class UCBH(SerialExplorer):
         if np.isnan(low):
             raise ScoutError("UCB-H needs the range of its reward: pass UCBH(reward_range=(low, high))")
         factor, ceiling = scale(low, high, self.reward_range is not None, history.horizon)
-        self._first_bonus = UCBZero(self.c, self.p).first_bonus(shape, history.required_budget("UCB-H"))
+        self._first_bonus = Bonus(self.c, self.p).first_bonus(shape, history.required_budget("UCB-H"))
         self.tables = Tables.initial(shape, ceiling, float(factor * self._first_bonus), column)
 
     def notes(self) -> dict[str, Any]:

@@ -15,8 +15,8 @@ from scoutrl.core.dataset import Dataset
 from scoutrl.core.mixture import Mixture
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.core.threads import in_threads
-from scoutrl.exploration.explorers import ucbzero
 from scoutrl.planning.backward import induct
+from scoutrl.planning.optimism import Bonus
 from scoutrl.planning.planner import Plan, Planner
 from scoutrl.planning.planners.plugin import plugin_model
 from scoutrl.planning.replay import Replay
@@ -65,4 +65,4 @@ class UCBZero(Planner):
             unset = ("c", "p") if "n_tasks" in given else ("c", "p", "n_tasks", "log_tasks")
             given = {name: data.origin.get(name) for name in unset} | given
         shape = (data.horizon, data.space.declared_states or data.n_states, data.n_actions)
-        return ucbzero.UCBZero(**given).first_bonus(shape, max(data.episodes, 1))
+        return Bonus(**given).first_bonus(shape, max(data.episodes, 1))
