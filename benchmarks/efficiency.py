@@ -148,12 +148,18 @@ def draw(sweep: sr.Sweep, path: Path) -> None:
     """The learning curves of our defaults, and of the rivals with the plug-in planner."""
     is_ours = pl.col("method") == OURS[0]
     shown = sweep.only(method=[OURS[0], *RIVALS]).table.filter(is_ours == (pl.col("planner") == OURS[1]))
-    figure = Figure(figsize=(11, 2.3 * shown["env"].n_unique()), layout="constrained")
+    figure = Figure(figsize=(11, 2 * shown["env"].n_unique()), layout="constrained")
     axes = figure.subplots(shown["env"].n_unique(), len(KINDS))
     for ax in sr.Sweep(shown).plot(columns="relative_gap", ax=axes):
         for level in LEVELS:
             ax.axhline(level, color="0.3", lw=0.7, ls=":")
-        ax.set(ylabel="gap / range", ylim=(0.003, 1.1), yscale="log")
+        ax.set(ylabel="gap / range", yscale="log", ylim=(0.003, 1.2))
+        for line in ax.lines:
+            line.set(clip_on=True, marker="")
+    legend = axes.flat[0].get_legend()
+    labels = [text.get_text() for text in legend.get_texts()]
+    figure.legend(legend.legend_handles, labels, loc="outside upper center", ncols=len(labels), frameon=False)
+    legend.remove()
     figure.savefig(path, dpi=72)
 
 
