@@ -6,8 +6,8 @@ from .api.answers.trading import tradeoff as tradeoff
 from .api.evaluating import evaluate as evaluate
 from .api.exploring import ExplorationError as ExplorationError
 from .api.exploring import explore as explore
-from .api.live import Live as Live
-from .api.run import Progress as Progress
+from .api.runs.live import Live as Live
+from .api.runs.run import Progress as Progress
 from .api.solving import solve as solve
 from .core.dataset import Dataset as Dataset
 from .core.errors import ScoutError as ScoutError

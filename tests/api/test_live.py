@@ -4,7 +4,7 @@ from support.simulators import Walk
 from support.stored import assert_same_episodes
 
 import scoutrl as sr
-from scoutrl.api.live import Live
+from scoutrl.api.runs.live import Live
 
 
 def open_live(**more):

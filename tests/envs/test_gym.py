@@ -209,7 +209,7 @@ def test_refusals(source, more, message):
 
 
 def test_states_that_never_repeat_are_refused(monkeypatch):
-    monkeypatch.setattr("scoutrl.api.run._MOST_UNREPEATED", 500)
+    monkeypatch.setattr("scoutrl.api.runs.run._MOST_UNREPEATED", 500)
     with pytest.raises(ExplorationError, match="do not repeat"):
         run("CartPole-v1", state=tuple, episodes=10**6)
 

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from scoutrl import __version__
-from scoutrl.api.earlier import as_dataset, joined, seeded_recorder
-from scoutrl.api.resuming import catch_up
-from scoutrl.api.run import Limits, Progress, Run
-from scoutrl.api.sources import describe, explorer_from, fingerprints, open_source
+from scoutrl.api.runs.earlier import as_dataset, joined, seeded_recorder
+from scoutrl.api.runs.resuming import catch_up
+from scoutrl.api.runs.run import Limits, Progress, Run
+from scoutrl.api.runs.sources import describe, explorer_from, fingerprints, open_source
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.progress import Bar

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from scoutrl.api.naming import method_from
-from scoutrl.api.sources import describe, make_source
+from scoutrl.api.runs.sources import describe, make_source
 from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.mdp import MDP
 from scoutrl.experiments.fingerprint import Digested, fingerprint

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from scoutrl.api.naming import method_from
-from scoutrl.api.sources import named_source
+from scoutrl.api.runs.sources import named_source
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.exploration import explorers

@@ -7,8 +7,8 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from scoutrl.api.runs.sources import describe
 from scoutrl.api.solving import DEFAULT_PLANNER
-from scoutrl.api.sources import describe
 from scoutrl.core.errors import ScoutError, fraction, whole_number
 from scoutrl.experiments.cells import Cell, run_cells
 from scoutrl.experiments.comparison import Sweep

@@ -40,7 +40,7 @@ class Making:
     axes: str | None = None
 
     def arguments(self, text: str) -> dict[str, Any]:
-        from scoutrl.api.sources import named_source
+        from scoutrl.api.runs.sources import named_source
         from scoutrl.core.mdp import MDP
         from scoutrl.io.importing import import_object
 
@@ -123,7 +123,7 @@ def explore(
 
 def _tasks(options: TaskOptions, made: dict[str, Any]) -> "Tasks | None":
     """In the source's labels, where it lists them in advance."""
-    from scoutrl.api.sources import make_source
+    from scoutrl.api.runs.sources import make_source
     from scoutrl.core.mdp import MDP
 
     if isinstance(source := make_source(made["source"], made["env_args"], made["horizon"]), MDP):

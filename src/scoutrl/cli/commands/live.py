@@ -31,8 +31,8 @@ def live(
         episodes: The budget, for a method that needs one in advance.
         json: Print JSON.
     """
-    from scoutrl.api.earlier import as_dataset
-    from scoutrl.api.live import Live
+    from scoutrl.api.runs.earlier import as_dataset
+    from scoutrl.api.runs.live import Live
 
     reading = reading or Reading()
     check_outputs([run, export], [add])

@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from scoutrl.api.earlier import as_dataset, inherit, joined, seeded_recorder
-from scoutrl.api.handed import Deployment, Handed, NothingHanded, chances_of, from_steps
-from scoutrl.api.sources import describe, digest, explorer_from, fingerprints
+from scoutrl.api.runs.earlier import as_dataset, inherit, joined, seeded_recorder
+from scoutrl.api.runs.handed import Deployment, Handed, NothingHanded, chances_of, from_steps
+from scoutrl.api.runs.sources import describe, digest, explorer_from, fingerprints
 from scoutrl.core.arrays import Flags
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.episodes import MISSING, Episodes
