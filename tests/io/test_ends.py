@@ -74,7 +74,8 @@ def test_done_is_termination_except_at_the_time_limit():
         orient="row",
     )
     data = sr.read_logs(table.with_columns(action=0))
-    assert data.record.terminated.tolist() == [True, False, True, False, False]
+    assert data.record.terminated.tolist() == [True, False, False, False, False]
+    assert data.to_frame()["next_state"].to_list() == ["goal", "a", None, "a", None]  # at the limit it may be either
 
 
 def test_a_time_limit_that_hides_next_states_does_not_inflate_termination():

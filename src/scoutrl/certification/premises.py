@@ -1,5 +1,6 @@
 """What bounds from a data set rest on: how it is counted, its share of delta, and the assumptions in words."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.tasks.base import Tasks
 from scoutrl.core.tasks.reach import ReachTasks
-from scoutrl.core.tasks.sampled import RecordedTasks
+from scoutrl.core.tasks.sampled import GivenSamples, RecordedTasks
 
 POOLED_SHARE = 0.9  # of delta, where the data decides; counts per step get the rest
+_MOST_CHECKED = 8  # tasks given as samples
 
 
 class Premises(NamedTuple):
@@ -28,13 +30,19 @@ def premises(
     if per_step and not data.has_episodes:
         raise ScoutError("counts per step need episodes, and this table has none: name its episode or step column")
     drawn = _source(tasks) if tasks is not None and tasks.sampled else None
-    known = True if per_step or getattr(drawn, "by_step", False) else data.per_step
+    checked = _with_samples(data, drawn) if isinstance(drawn, GivenSamples) else data
+    known = True if per_step or getattr(drawn, "by_step", False) else checked.per_step
     found, objections, notes = bool(known), data.objections, data.notes
+    if data.unnamed_endings and tasks is not None and _pays_on_arrival(_source(tasks)):
+        objections += (
+            "These tasks depend on where a step leads, and terminating steps name no next state: "
+            'log each episode\'s final state, if only as a label such as "end".',
+        )
     if (known is None and per_step is None) or (check and (known is None or not data.markov)):
         from scoutrl.certification import checks
 
         found, refuted, remarks = checks.check(
-            data, per_step=known, markov=not check, rewards=isinstance(drawn, RecordedTasks)
+            checked, per_step=known, markov=not check, rewards=isinstance(drawn, RecordedTasks | GivenSamples)
         )
         objections, notes = objections + refuted, notes + (() if found and per_step is False else remarks)
     if known is None and per_step is None:
@@ -51,11 +59,25 @@ def _source(tasks: Any) -> Tasks:
     return _source(inner) if inner else tasks
 
 
+def _pays_on_arrival(tasks: Tasks) -> bool:
+    return isinstance(tasks, ReachTasks) or getattr(tasks, "by_outcome", False)
+
+
+def _with_samples(data: Dataset, tasks: Tasks) -> Dataset:
+    """With evenly spaced tasks' samples as its rewards. They may depend on the step even where the dynamics do not."""
+    lanes = np.arange(0, len(tasks), -(-len(tasks) // _MOST_CHECKED))
+    record = data.record._replace(rewards=tasks.samples(data, lanes, slice(None)))
+    names = dict.fromkeys(tasks.names[lane] for lane in lanes)
+    return replace(data, record=record, reward_ranges=names, per_step=data.per_step or None)
+
+
 def assumptions(counts: Counts, tasks: Tasks) -> tuple[str, ...]:
     data, drawn = counts.data, " and rewards" if tasks.sampled else ""
     said = [f"The state is Markov: next states{drawn} depend on no earlier history."]
     if not counts.per_step:
         said.append(f"The dynamics{drawn} are the same at every step.")
+    if data.space.declared_states is not None:
+        said.append(f"There are at most {data.space.declared_states:,} states.")
     if not isinstance(tasks, ReachTasks):
         said += _interval("One step's reward", tasks.ranges(data))
         said += _interval("The reward still to come", tasks.to_go)

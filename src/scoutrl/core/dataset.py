@@ -27,6 +27,7 @@ class Dataset(InSpace):
     ordered: bool = True  # the episodes stand in the order in which they were collected
     has_episodes: bool = True  # False for a bare table: every transition stands alone, at an unknown step
     missing_at_random: bool = False  # each MISSING outcome was cut off whatever it was, so it needs no worst case
+    unnamed_endings: bool = False  # some terminating steps named no next state, and hold their own in its place
     assumptions: tuple[str, ...] = ()  # what bounds from this source assume, beyond the usual
     objections: tuple[str, ...] = ()  # reasons, found while collecting, why no bound can be given
     notes: tuple[str, ...] = ()  # how the data was read, or why collection ended

@@ -83,10 +83,10 @@ def _chances(given: Any, model: Model, name: str) -> Floats:
     """[H, S, A], and zero where the policy does not say."""
     if isinstance(given, Policy):
         table = given.table_in(replace(model.space, available=np.ones_like(model.space.available)))
-        is_listed = model.states.positions_in(given.states)[:, None] >= 0
-        return np.where(
-            is_listed, table if given.stochastic else np.eye(model.n_actions)[table], _first_available(model)
-        )
+        chances = table if given.stochastic else np.eye(model.n_actions)[table]
+        if model.counts is not None:  # logs do not rule an action out, so a fallback stands as it is
+            return chances
+        return np.where(model.states.positions_in(given.states)[:, None] >= 0, chances, _first_available(model))
     if isinstance(given, Mapping):
         listed = {model.states.find(state): choice for state, choice in given.items()}
         return _asked(lambda state: listed.get(model.states.find(state)), model, name)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from scoutrl.core.arrays import Floats
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.episodes import MISSING, Episodes
 from scoutrl.core.errors import ScoutError
@@ -70,17 +71,30 @@ def inherit(data: Dataset, other: Dataset) -> Dataset:
         has_episodes=data.has_episodes and other.has_episodes,
         missing_at_random=data.missing_at_random
         and (other.missing_at_random or MISSING not in other.record.next_state),
+        unnamed_endings=data.unnamed_endings or other.unnamed_endings,
         **texts,
     )
 
 
 def joined(data: Dataset, earlier: Dataset) -> Dataset:
-    """Without the rewards that the earlier episodes lack, and with an objection if the labels never meet."""
+    """Without the rewards that the earlier episodes lack, and with an objection if the two contradict each other."""
     own, before = data.record.part(earlier.episodes, data.episodes), data.record.part(0, earlier.episodes)
     if own.size and before.size and not np.isin(own.state, before.state).any():
         example = f"{data.states[before.state[0]]!r} there and {data.states[own.state[0]]!r} here"
         objection = f"The earlier data shares no state with this run ({example}): label both in the same way."
         data = replace(data, objections=(*data.objections, objection))
+    if data.start is not None and own.size and (odd := _contradicted(data.start, own)) is not None:
+        objection = f"This run starts in {data.states[odd]!r} more or less often than the earlier data's start= says."
+        data = replace(data, objections=(*data.objections, f"{objection} Read that data with the true start."))
     if earlier.reward_ranges:
         return data
     return replace(data, reward_ranges={}, record=Episodes._make([*data.record[:-1], data.record.rewards[:, :0]]))
+
+
+def _contradicted(start: Floats, own: Episodes) -> int | None:
+    """A state whose share of the starts refutes its chance, by a likelihood ratio with a flat prior."""
+    from scipy.special import betaln, xlogy
+
+    hits = np.bincount(own.state[own.offsets[:-1]], minlength=len(start))
+    surprise = betaln(hits + 1, own.size - hits + 1) - xlogy(hits, start) - xlogy(own.size - hits, 1 - start)
+    return int(surprise.argmax()) if surprise.max() > np.log(1000 * len(start)) else None

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,10 +26,10 @@ class FunctionTasks(KnownTasks):
         to_go: Any = None,
     ) -> None:
         functions = list(rewards.values()) if isinstance(rewards, Mapping) else [rewards]
-        self._functions = [(function, _arguments(function)) for function in functions]
+        self._calls = [_Call.of(function) for function in functions]
         own_names = rewards if isinstance(rewards, Mapping) else [getattr(rewards, "__name__", "task").strip("<>")]
         super().__init__(own_names if names is None else names, reward_range, to_go)
-        self._used = [name for name in _ARGUMENTS if any(name in wanted for _, wanted in self._functions)] or ["state"]
+        self._used = [name for name in _ARGUMENTS if any(call.wants(name) for call in self._calls)] or ["state"]
         self.by_step, self.by_outcome = "step" in self._used, "next_state" in self._used
         self._memo: dict[tuple[Any, ...], Floats] = {}
 
@@ -49,7 +49,7 @@ class FunctionTasks(KnownTasks):
         if arguments not in self._memo:
             given = dict(zip(self._used, arguments, strict=True))
             try:
-                rewards = np.hstack([f(*map(given.get, wanted)) for f, wanted in self._functions], dtype=np.float64)
+                rewards = np.hstack([call(given) for call in self._calls], dtype=np.float64)
             except Exception as error:
                 raise ScoutError(f"the reward function failed on {given}: {type(error).__name__}: {error}") from error
             if rewards.shape != (len(self),) or not np.isfinite(rewards).all():
@@ -74,11 +74,34 @@ class FunctionTasks(KnownTasks):
         return super()._known_ranges(data)
 
 
-def _arguments(function: Any) -> list[str]:
-    if not callable(function):
-        raise ScoutError(f"a reward function must be callable, not {function!r}")
-    names = [name for name, p in inspect.signature(function).parameters.items() if p.default is p.empty]
-    if len(names) > len(_ARGUMENTS):
-        raise ScoutError(f"a reward function takes at most {', '.join(_ARGUMENTS)}; this one takes {', '.join(names)}")
-    unnamed = (name for name in _ARGUMENTS if name not in names)
-    return [name if name in _ARGUMENTS else next(unnamed) for name in names]
+class _Call(NamedTuple):
+    """A reward function, and which arguments it gets by position and by keyword."""
+
+    function: Callable[..., Any]
+    positional: list[str]
+    keywords: list[str]
+
+    @classmethod
+    def of(cls, function: Any) -> "_Call":
+        if not callable(function):
+            raise ScoutError(f"a reward function must be callable, not {function!r}")
+        parameters = inspect.signature(function).parameters.values()
+        names = [p.name for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+        if len(names) > len(_ARGUMENTS):
+            raise ScoutError(f"a reward function takes at most {', '.join(_ARGUMENTS)}, not {', '.join(names)}")
+        unnamed = (name for name in _ARGUMENTS if name not in names)
+        positional = [name if name in _ARGUMENTS else next(unnamed) for name in names]
+        keywords = [p for p in parameters if p.name in _ARGUMENTS and p.name not in positional]
+        for p in keywords:
+            if p.default is not None and p.default is not p.empty:  # it may be a constant bound in a loop
+                raise ScoutError(
+                    f"the reward function has {p.name}={p.default!r}: remove the default if it should be given "
+                    f"each {p.name}, or rename the parameter if not"
+                )
+        return cls(function, positional, [p.name for p in keywords])
+
+    def wants(self, name: str) -> bool:
+        return name in self.positional or name in self.keywords
+
+    def __call__(self, given: Mapping[str, Any]) -> Any:
+        return self.function(*map(given.get, self.positional), **{name: given[name] for name in self.keywords})

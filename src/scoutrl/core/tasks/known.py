@@ -8,6 +8,7 @@ import numpy as np
 
 from scoutrl.core.arrays import AXES, Axes, Floats, Ints, arrange, as_floats, axis_names, check_sizes
 from scoutrl.core.dataset import Dataset
+from scoutrl.core.episodes import MISSING
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.labels import Labels
 from scoutrl.core.model import Model
@@ -59,6 +60,8 @@ class KnownTasks(Tasks):
             step = entries - record.offsets[np.searchsorted(record.offsets, entries, side="right") - 1]
             step = np.minimum(step, data.horizon - 1)
         points = Points(step, state, record.action[span], record.next_state[span])
+        if self.by_outcome and MISSING in points.next_state:
+            raise ScoutError("these rewards depend on the next state, so they cannot be drawn on steps that lack one")
         n_pairs = data.space.available.size
         if self.by_outcome or len(state) < n_pairs * (data.horizon if self.by_step else 1):
             return self.lookup(data.space, points, lanes)

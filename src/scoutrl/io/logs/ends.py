@@ -61,21 +61,23 @@ def close_episodes(
 
     end[(end == End.LIMIT) & ~longest] = End.TERMINATED
     record.terminated[last[end == End.TERMINATED]] = True
-    _settle_at_limit(record, last[end == End.LIMIT], len(terminal))
-    end[end == End.LIMIT] = np.where(record.terminated[last], End.TERMINATED, End.TRUNCATED)[end == End.LIMIT]
+    if horizon > 1 and ("done" in flags or record.terminated.any()):  # a step at the limit may also have terminated
+        record.next_state[last[end == End.LIMIT]] = MISSING
+    end[end == End.LIMIT] = End.TRUNCATED
     if answer is End.UNKNOWN:
         record.next_state[last[end == End.UNKNOWN]] = MISSING
 
     is_hidden, counts = record.next_state[last] == MISSING, np.bincount(end, minlength=3)
     notes, is_cut = [_account(counts), *_end_in_place(record)], is_hidden & (end == End.TRUNCATED)
+    is_uneven = is_cut.any() and (counts[End.TERMINATED] or not is_hidden.all())  # hides some outcomes, shows others
+    if is_uneven and is_cut[longest].any():
+        record.next_state[last[longest]] = MISSING
     if unexplained := ((end == End.UNKNOWN) & ~is_hidden).sum():
         return Ending(notes, objections=(f"{unexplained:,} episodes stop early, and the logs do not say why. {_ASK}.",))
     if counts[End.UNKNOWN]:
         return Ending([*notes, _WORST_CASE])
-    if is_cut.any() and (counts[End.TERMINATED] or not is_hidden.all()):  # a cut hides some outcomes and shows others
-        if is_cut[~longest].any():
-            return Ending([*notes, _UNEVEN])
-        record.next_state[last[longest]] = MISSING
+    if is_uneven and is_cut[~longest].any():
+        return Ending([*notes, _UNEVEN])
     return Ending(notes, True, (_INDEPENDENT,) if counts[End.TRUNCATED] else ())
 
 
@@ -136,19 +138,6 @@ def _end_in_place(record: Episodes) -> list[str]:
     entries = np.flatnonzero(record.terminated & (record.next_state == MISSING))
     record.next_state[entries] = record.state[entries]
     return [f"{len(entries):,} terminating steps name no next state, and end in their own."] * bool(len(entries))
-
-
-def _settle_at_limit(record: Episodes, entries: Ints, n_states: int) -> None:
-    """A step that meets the time limit may also have terminated. Its arrival tells, if it always does elsewhere."""
-    if not len(entries) or not record.terminated.any():
-        return
-    goes_on = ~record.terminated
-    goes_on[entries] = False
-    ending, continuing = _arrivals(record, record.terminated, n_states), _arrivals(record, goes_on, n_states)
-    if ending[0] or (ending & continuing).any():
-        record.next_state[entries] = MISSING
-    else:
-        record.terminated[entries] = ending[record.next_state[entries] + 1]
 
 
 def _account(counts: Ints) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from scoutrl.core.dataset import FRAME_COLUMNS, Dataset
-from scoutrl.core.episodes import Episodes
+from scoutrl.core.episodes import MISSING, Episodes
 from scoutrl.core.errors import ScoutError, require_memory, whole_number
 from scoutrl.core.labels import Labels
 from scoutrl.core.space import Space
@@ -92,6 +92,7 @@ def read_logs(
     if start is None:
         table.notes.append(_first_states(record, states))
 
+    unnamed = np.flatnonzero(record.next_state == MISSING)
     if offsets is None:
         ending = close_transitions(record, steps.flags, is_terminal, answer, states)
     else:
@@ -112,7 +113,8 @@ def read_logs(
         ordered=ordered,
         has_episodes=offsets is not None,
         missing_at_random=ending.at_random,
-        assumptions=(*assumptions, *ending.assumptions),
+        unnamed_endings=bool((record.next_state[unnamed] != MISSING).any()),
+        assumptions=(*assumptions, *table.assumptions, *ending.assumptions),
         objections=ending.objections,
         notes=(describe(table, roles), *table.notes, *ending.notes),
         origin={"logs": table.title, "columns": {role: roles[role] for role in ("state", "action")}},

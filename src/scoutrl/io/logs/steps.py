@@ -158,6 +158,7 @@ def _link(table: Table, roles: Roles, steps: Steps, offsets: Ints, leading: bool
         flag[closing[~is_alone] - 1] |= flag[closing[~is_alone]]
     if is_alone.any():
         table.notes.append(f"{is_alone.sum():,} episodes hold a state and no step, and were left out.")
+        table.assumptions.append("Values are those of episodes that take at least one step.")
     table.notes.append(f"The last row of {len(closing):,} episodes was read as their final state alone.")
     kept = np.delete(np.arange(len(steps.rows)), closing)
     return steps.take(kept), np.unique(offsets - np.searchsorted(closing, offsets))

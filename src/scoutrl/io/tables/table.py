@@ -33,6 +33,7 @@ class Table:
     is_text: bool = False  # from a file that a person may have edited
     decimal_comma: bool = False  # whether a label such as 1,5 is a number
     notes: list[str] = field(default_factory=list)  # how it was read
+    assumptions: list[str] = field(default_factory=list)  # what that reading takes for granted
 
     def __getitem__(self, name: str) -> pl.Series:
         with _reading(self.title):
