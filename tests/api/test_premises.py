@@ -74,3 +74,18 @@ def test_rewards_on_the_next_state_are_not_drawn_where_it_is_missing():
     data = logs([(0, 0, 0, 0, 0.0), (0, 1, 1, 0, 0.0)], "episode step state action reward")
     with pytest.raises(sr.ScoutError, match="lack one"):
         sr.solve(data, sr.Tasks.bernoulli([[0, 1]], axes="task,next"))
+
+
+def test_short_parameter_names_get_what_they_say():
+    move = sr.MDP(np.eye(2)[[1, 1], None], start=0, horizon=3)
+    given = {"arrival": lambda s, s_next: s_next - s, "clock": lambda t: t, "plain": lambda x, y: x + y}
+    assert sr.solve(move, sr.Tasks.from_function(given)).value.tolist() == [1, 3, 2]
+
+
+def test_likely_slips_are_pointed_out(tmp_path):
+    rows = [(0, 0, "warm", "go", 0.0, "cold"), (0, 1, "cold", "Go ", 1.0, "warm")]
+    data = logs(rows, "episode step state action reward next_state")
+    notes = " ".join(sr.solve(data, sr.Tasks.reach(["wram"])).notes)
+    assert "never reaches the target 'wram'" in notes and "'Go '" in notes
+    with pytest.raises(sr.ScoutError, match="Parquet"):
+        sr.solve(data, "reward").save(tmp_path / "result.csv")

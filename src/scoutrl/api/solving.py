@@ -83,6 +83,7 @@ def solve(
     counts = certifier.counts
     solution.value, solution.policies = method.plan(counts, tasks, discount)
     solution.per_step = counts.per_step
+    solution.notes += tuple(remark for remark in tasks.remarks(data) if remark not in solution.notes)
     if isinstance(solution.policies[0], Policy) and _may_lack_data(counts):
         solution.notes += (FALLBACK,)
     if certify:
@@ -120,13 +121,15 @@ def _proved_bounds(certifier: "Certifier", tasks: Tasks, solution: Solution) -> 
 
 
 def tasks_for(source: Any, tasks: Any) -> Tasks:
-    """The given tasks, or else the source's own rewards."""
+    """The given tasks, the recorded reward of that name, or else the source's own rewards."""
     if not isinstance(source, Dataset | Model):
         raise ScoutError(f"expected a Dataset or an MDP, not {type(source).__name__}: explore or read it first")
     if tasks is None and isinstance(source, Dataset) and source.reward_ranges:
         return Tasks.recorded(source.reward_ranges)
     if tasks is None and (tasks := getattr(source, "rewards", None)) is None:
         raise ScoutError("there are no rewards to solve for: pass tasks")
+    if isinstance(tasks, str):
+        return Tasks.recorded(tasks)
     if not isinstance(tasks, Tasks):
         raise ScoutError(f"tasks must be Tasks, such as Tasks.from_array(rewards), not {type(tasks).__name__}")
     return tasks

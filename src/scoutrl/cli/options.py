@@ -1,6 +1,5 @@
 """Options that several commands share: reading a source, choosing tasks, and solving."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
@@ -149,8 +148,6 @@ class TaskOptions:
             return Tasks.reach(source.states)
         if source.space.complete or "logs" in source.origin:
             return Tasks.reach(matched(targets, source.states))
-        if (found < 0).any():
-            logging.getLogger("scoutrl").warning(f"scoutrl: the state {targets[found.argmin()]!r} was never seen")
         return Tasks.reach(source.states[i] if i >= 0 else typed.label(t) for t, i in zip(targets, found, strict=True))
 
     def _listed(self, reference: str, source: Any) -> "Tasks":

@@ -12,7 +12,7 @@ from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.jit import specialize
 from scoutrl.envs.simulator import Dice, Simulator, play_episode
 from scoutrl.envs.source import ANY_ACTION, Source
-from scoutrl.exploration.explorer import Explorer, SerialExplorer
+from scoutrl.exploration.explorer import Explorer, Proposal, SerialExplorer
 from scoutrl.exploration.history import History
 
 
@@ -45,6 +45,8 @@ class Loop:
                 if (proposal := self.explorer.propose(self.history)) is None:
                     self.finished = True
                     return
+                if not isinstance(proposal, Proposal):
+                    raise ScoutError(f"propose must return a Proposal or None, not {type(proposal).__name__}")
                 self._policy = checked_policy(proposal.policy, self.history)
                 self._batch = range(recorder.size, recorder.size + whole_number("a proposal's episodes", proposal[1]))
             self.source.play(self._policy, recorder, min(stop, self._batch.stop))

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from scoutrl.core.dataset import Dataset
 from scoutrl.core.errors import ScoutError
 from scoutrl.io.atomic import AnyPath
-from scoutrl.io.store import load_dataset, save_dataset
+from scoutrl.io.store import check_ending, load_dataset, save_dataset
 
 _LEAST_WAIT = 1.0  # seconds between saves
 _WAIT_PER_SAVE = 20  # times as long as the last save took, so saving takes at most a twentieth of a run
@@ -22,6 +22,7 @@ class RunFile:
     """Holds a lock until it is closed. `stored` is what the file held, where a run is resumed."""
 
     def __init__(self, path: AnyPath, resume: bool) -> None:
+        check_ending(path)
         self.path, self.due = path, 0.0
         target = self._target = Path(path).expanduser().resolve()
         if target.is_dir():

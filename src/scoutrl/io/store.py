@@ -102,6 +102,11 @@ def stored_kind(path: AnyPath) -> str | None:
         return None
 
 
+def check_ending(path: AnyPath) -> None:
+    if (ending := Path(path).suffix.lower()) in (".csv", ".xlsx", ".html"):
+        raise ScoutError(f"{path} would hold Parquet, not {ending}: end it in .parquet. Only exported policies are CSV")
+
+
 def protect_dataset(path: AnyPath) -> None:
     """Episodes are dear, so no other kind of file replaces them."""
     if stored_kind(path) == "dataset":
@@ -109,6 +114,7 @@ def protect_dataset(path: AnyPath) -> None:
 
 
 def _write(path: AnyPath, saved: Dataset | Solution, frame: pl.DataFrame, header: dict[str, Any]) -> None:
+    check_ending(path)
     kind = Dataset if isinstance(saved, Dataset) else Solution
     plain = {f.name: encode(getattr(saved, f.name)) for f in fields(kind) if f.name not in _OWN_FIELDS[kind]}
     text = json.dumps(header | {"fields": plain, "checksum": "0" * 8}, separators=(",", ":"))

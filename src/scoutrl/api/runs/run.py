@@ -137,6 +137,8 @@ class Run:
             notes.append(
                 f"The gap bound was {_rounded_up(self._gap):g}, {verdict} epsilon = {self.limits.epsilon:g}{more}."
             )
+        if (tasks := self.loop.history.tasks) is not None:
+            notes += tasks.remarks(data)
         return replace(data, origin=origin, notes=(*data.notes, *notes))
 
     def save(self, stopped: str) -> Dataset:

@@ -66,6 +66,10 @@ class Tasks(ABC):
     def _known_ranges(self, data: "Dataset") -> Floats:
         return np.full((len(self), 2), np.nan)
 
+    def remarks(self, data: "Dataset") -> tuple[str, ...]:
+        """What may be a slip of the user's."""
+        return ()
+
     def declare(self, *, reward_range: Any = None, to_go: Any = None) -> Self:
         """A copy with the given bounds."""
         tasks = copy(self)
@@ -116,7 +120,8 @@ class Tasks(ABC):
     ) -> "Tasks":
         """Known rewards from functions of the user's labels: a dict of them, or one that returns a reward per name.
 
-        Parameters named `state`, `action`, `next_state` and `step` get those; others get them in that order.
+        Parameters named `state`, `action`, `next_state` and `step` (or `s`, `a`, `sp` and `t`) get those. Others
+        get what is left, in that order.
         """
         from scoutrl.core.tasks.function import FunctionTasks
 

@@ -13,6 +13,7 @@ from scoutrl.core.space import Space
 from scoutrl.core.tasks.known import KnownTasks, Points
 
 _ARGUMENTS = ("state", "action", "next_state", "step")
+_SHORT_NAMES = {"s": "state", "a": "action", "t": "step", "h": "step"} | dict.fromkeys(("sp", "s2", "ns"), "next_state")
 _MOST_CALLS = 1_000_000  # to find the range by trying every transition
 
 
@@ -74,6 +75,11 @@ class FunctionTasks(KnownTasks):
         return super()._known_ranges(data)
 
 
+def _role(name: str) -> str | None:
+    """The argument that a parameter's name asks for, if any."""
+    return "next_state" if "next" in name else name if name in _ARGUMENTS else _SHORT_NAMES.get(name)
+
+
 class _Call(NamedTuple):
     """A reward function, and which arguments it gets by position and by keyword."""
 
@@ -89,8 +95,9 @@ class _Call(NamedTuple):
         names = [p.name for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
         if len(names) > len(_ARGUMENTS):
             raise ScoutError(f"a reward function takes at most {', '.join(_ARGUMENTS)}, not {', '.join(names)}")
-        unnamed = (name for name in _ARGUMENTS if name not in names)
-        positional = [name if name in _ARGUMENTS else next(unnamed) for name in names]
+        roles = [_role(name) for name in names]
+        unnamed = (name for name in _ARGUMENTS if name not in roles)
+        positional = [role or next(unnamed) for role in roles]
         keywords = [p for p in parameters if p.name in _ARGUMENTS and p.name not in positional]
         for p in keywords:
             if p.default is not None and p.default is not p.empty:  # it may be a constant bound in a loop

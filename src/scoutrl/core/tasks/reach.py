@@ -36,6 +36,13 @@ class ReachTasks(Tasks):
         locate = space.states.index if space.complete else space.states.find
         return np.array([locate(self.targets[lane]) for lane in lanes], dtype=np.int64)
 
+    def remarks(self, data: Dataset) -> tuple[str, ...]:
+        unseen = [target for target in self.targets if data.states.find(target) < 0]
+        if not unseen or not data.n_states:
+            return ()
+        more = f" and {len(unseen) - 1:,} more" if len(unseen) > 1 else ""
+        return (f"The data never reaches the target {unseen[0]!r}{more}. Its states look like {data.states[0]!r}.",)
+
     def payoff(self, model: Model, lanes: Ints) -> Payoff:
         return Payoff(None, None, self.indices(model.space, lanes), self.due[lanes])
 

@@ -107,10 +107,21 @@ def _labelled(table: Table, names: Sequence[str], exact: bool) -> Coded:
         _check_discrete(table, names[0], pl.Series([v for v in meant if type(v) is float], dtype=pl.Float64))
         _check_spelling(table, names[0], meant)
     labels = _sorted(set(meant) - {None})
+    if not is_typed and not exact:
+        _note_lookalikes(table, names[0], labels)
     position = {label: i for i, label in enumerate(labels)} | {None: EMPTY}
     ends = np.cumsum([0, *map(len, values)])
     lookups = [np.array([*map(position.get, meant[a:b]), EMPTY], np.int32) for a, b in pairwise(ends)]
     return [lookup[code] for lookup, code in zip(lookups, codes, strict=True)], labels
+
+
+def _note_lookalikes(table: Table, name: str, labels: Sequence[Any]) -> None:
+    """A frame's labels are taken as they are, even those that seem to be one."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        if isinstance(label, str) and (first := seen.setdefault(label.strip().casefold(), label)) != label:
+            table.notes.append(f"{name!r} holds both {first!r} and {label!r}, which count as different labels.")
+            return
 
 
 def _plain(value: Any) -> Any:
