@@ -20,7 +20,8 @@ THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREAD
 def measure(side: Side, one_core: bool) -> dict[str, float]:
     setup = side.setup if isinstance(side.setup, str) else f"{side.setup.__module__}:{side.setup.__name__}"
     python = str(ROOT / side.venv / "bin" / "python") if side.venv else sys.executable
-    return _run(python, json.dumps({"setup": setup, "arguments": side.arguments, "warm_up": side.warm_up}), one_core)
+    job = {name: getattr(side, name) for name in ("arguments", "warm_up", "repeats", "units")}
+    return _run(python, json.dumps({"setup": setup, **job}), one_core)
 
 
 @cache
@@ -43,11 +44,12 @@ def duration(seconds: float) -> str:
 
 def comparison(case: Case, one_core: bool) -> tuple[float, str]:
     """Our time, or its ratio to the peer's in the direction of the target."""
-    seconds = measure(case.ours, one_core)["seconds"]
+    ours = measure(case.ours, one_core)
     if case.peer is None:
-        return seconds, duration(seconds)
-    ratio = measure(case.peer, one_core)["seconds"] / case.peer.units / (seconds / case.ours.units)
-    ratio, word = (ratio, "speed") if case.at_most is None else (1 / ratio, "time")
+        return ours["seconds"], duration(ours["seconds"])
+    ratio = measure(case.peer, one_core)["per_unit"] / ours["per_unit"]
+    is_speed = case.at_least is not None or (case.at_most is None and ratio >= 1)
+    ratio, word = (ratio, "speed") if is_speed else (1 / ratio, "time")
     return ratio, f"{ratio:,.0f}x {word}" if ratio >= 100 else f"{ratio:.3g}x {word}"
 
 

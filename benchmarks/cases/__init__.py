@@ -9,7 +9,7 @@ that does the untimed set-up and returns the call to time:
 
     CASES = [Case("Explore a grid", "usual", Side(explore_grid, {"episodes": 1000}, units=25_000), peer, at_least=750)]
 
-For the command line, the set-up writes its files and returns `command("solve", "run.parquet")`.
+A call may set its own `units` attribute. For the command line, the set-up writes its files and returns `command("solve", "run.parquet")`.
 """
 
 import subprocess
@@ -27,6 +27,7 @@ class Side:
     name: str = "scoutrl"
     venv: str | None = None  # a peer's own environment, such as ".venv-rlberry"
     warm_up: bool = True  # one untimed call first
+    repeats: int = 1  # the fewest timed calls; the best counts
 
 
 @dataclass

@@ -1,9 +1,12 @@
 """Exploring a known model: the 10x10 slippery grid with H = 20."""
 
+from dataclasses import replace
+
 import scoutrl as sr
 from benchmarks.cases import Case, Side
 
 OPTQL = Side("benchmarks.peers.optql:explore", {"episodes": 1000}, 20_000, "rlberry OptQLAgent", ".venv-rlberry")
+LEAN = replace(OPTQL, arguments={"episodes": 1000, "lean": True}, name="OptQLAgent on a faster grid of ours")
 SIZES = {"small: 10^5 steps": 10**5, "usual: 10^7 steps": 10**7, "large: 10^8 steps": 10**8}
 
 
@@ -21,3 +24,4 @@ CASES = [
     for method, target in [("ucbzero", 750), ("scout", 1000), ("uniform", None)]
     for size, steps in SIZES.items()
 ]
+CASES += [Case(f"`{method}`", "usual: 10^7 steps", exploring(method, 10**7), LEAN) for method in ("ucbzero", "scout")]

@@ -30,6 +30,7 @@ CASES = [
             ("small sparse", 256, 64, 16, 10),
             ("large sparse", 32, 2, 8, 3),
             ("dense", 256, 16, 256, 5),
+            ("sticky dense", 256, 16, 256, 5),
         ]
         for peer, target in [(library("QuantEcon", shape, few), ratio), (scipy(shape, max(few, block), block), 1)]
     ),
@@ -43,6 +44,6 @@ CASES = [
     Case("Many tasks, large sparse", "large: 320 tasks", planning("large sparse", 320), planning("large sparse", 32)),
     *(
         Case(f"One task, {shape}", "usual", planning(shape, 1), library("QuantEcon", shape, 1), at_least=1)
-        for shape in ("small sparse", "large sparse", "dense")
+        for shape in ("small sparse", "large sparse", "dense", "sticky dense")
     ),
 ]

@@ -25,14 +25,14 @@ def bare_loop(name: str, steps: int):
 
 
 def explore_env(name: str, method: str, steps: int):
-    """Episodes differ in length, so this finds a budget that gives at least `steps` steps, and within 3% of them."""
-    env, episodes = gym.make(name), steps // 200
-    for _ in range(8):
-        taken = sr.explore(env, episodes=episodes, method=method, seed=0).transitions
-        if steps <= taken <= 1.03 * steps:
-            return lambda: sr.explore(env, episodes=episodes, method=method, seed=0)
-        episodes = int(1.01 * episodes * steps / taken) + 1
-    raise RuntimeError(f"no budget gives {method} about {steps:,} steps of {name}")
+    """Episodes differ in length, so a trial run finds the budget, and the timed run reports its own steps."""
+    env = gym.make(name)
+    episodes = int(steps / sr.explore(env, episodes=steps // 500, method=method, seed=0).transitions * (steps // 500))
+
+    def run():
+        run.units = sr.explore(env, episodes=episodes, method=method, seed=0).transitions
+
+    return run
 
 
 class Slow(gym.Wrapper):
@@ -64,7 +64,7 @@ def save_and_load(steps: int):
 
 
 def bare(name: str, steps: int) -> Side:
-    return Side(bare_loop, {"name": name, "steps": steps}, steps, "a bare loop", warm_up=False)
+    return Side(bare_loop, {"name": name, "steps": steps}, steps, "a bare loop", warm_up=False, repeats=2)
 
 
 def slow(workers: int) -> Side:
@@ -76,7 +76,7 @@ CASES = [
         Case(
             f"`{method}` on {name} through `step`",
             size,
-            Side(explore_env, {"name": name, "method": method, "steps": steps}, steps, warm_up=False),
+            Side(explore_env, {"name": name, "method": method, "steps": steps}, warm_up=False, repeats=2),
             bare(name, steps),
             at_least=0.8 if steps == 10**6 else None,
         )

@@ -10,6 +10,7 @@ SHAPES = {  # states, actions, successors
     "medium sparse": (10_000, 4, 5),
     "large sparse": (100_000, 4, 5),
     "dense": (500, 10, 500),
+    "sticky dense": (500, 10, 500),  # stays put nine times in ten, so it mixes slowly
 }
 
 
@@ -19,7 +20,8 @@ def transitions(shape: str):
     rng, n_rows = np.random.default_rng(0), n_states * n_actions
     weights = rng.dirichlet(np.ones(successors), n_rows)
     if successors == n_states:
-        return weights.reshape(n_states, n_actions, n_states)
+        stay = 0.9 * shape.startswith("sticky")
+        return (1 - stay) * weights.reshape(n_states, n_actions, n_states) + stay * np.eye(n_states)[:, None]
     arrivals = rng.integers(n_states, size=weights.size, dtype=np.int32)
     indptr = np.arange(n_rows + 1, dtype=np.int32) * successors
     matrix = sparse.csr_matrix((weights.ravel(), arrivals, indptr), shape=(n_rows, n_states))

@@ -36,6 +36,24 @@ def test_dense_rows_go_to_blas_and_agree(n_tasks):
     assert sr.solve(model.mdp, sr.Tasks.from_array(rewards)).value == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("discount", [1.0, 0.9])
+@pytest.mark.parametrize("axes", ["state,action", "step,state,action"])
+def test_dense_values_that_settle_skip_products_and_stay_exact(monkeypatch, axes, discount):
+    model, products, matmul = random_model(1, n_states=70, horizon=60, ending=False), [], np.matmul
+    rewards = np.tile(model.rng.random((70, 3)), (60, 1, 1))
+    if "step" in axes:
+        rewards[:10] = 5 * model.rng.random((70, 3))  # unsettles the values again
+    monkeypatch.setattr(np, "matmul", lambda *arrays, out: products.append(matmul(*arrays, out=out)))
+    solution = sr.solve(
+        model.mdp, sr.Tasks.from_array([rewards if "step" in axes else rewards[0]], axes=axes), discount=discount
+    )
+    assert len(products) < 40
+    for chances in (None, np.eye(3)[solution.policy(0).table]):
+        assert solution.value[0] == pytest.approx(
+            textbook_value(model, rewards[..., None], discount, chances), rel=1e-12
+        )
+
+
 def chance_of_hitting(model, table, target, times):
     """By listing every path."""
 

@@ -77,6 +77,12 @@ class Model(InSpace):
             return None
         return self.rows.to_matrix(self.n_outcomes).toarray().reshape(self.layers, -1, self.n_outcomes)
 
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether the model is stationary, and no allowed row lacks any probability."""
+        lacking = 1 - self.rows.sums(self.rows.weight)[self.allowed.ravel()]
+        return self.layers == 1 and bool(np.abs(lacking).max() < 1e-14)
+
     def edges(self) -> tuple[Ints, Ints, Ints, Ints]:
         """Each edge's layer, state, action and next state."""
         layer, state, action = np.unravel_index(self.rows.edge_rows(), self.allowed.shape)

@@ -4,6 +4,9 @@
 
 where an outcome that terminates is worth 0, and a reach task's target is worth 1, terminating or not.
 Ties go to the first action. Following a given policy replaces the maximum.
+
+Dense models tend to mix fast, and then V_h soon differs from V_{h+1} by a constant c. As p(V + c) = pV + c, the last
+matrix product serves for as long as that lasts.
 """
 
 from typing import NamedTuple
@@ -45,12 +48,27 @@ def induct(
     if model.dense is None:
         _back_up(problem, None, chances, values, actions, 0, horizon)
     else:
-        expected = np.empty((n_states * model.n_actions, size))
+        expected, basis, shift = np.empty((n_states * model.n_actions, size)), values[0], None
+        may_settle = model.is_steady and payoff.target is None
         for h in reversed(range(horizon)):
-            np.matmul(model.dense[h % model.layers], values[(h + 1) % len(values)], out=expected)
+            after = values[(h + 1) % len(values)]
+            if may_settle and h < horizon - 1 and (shift is not None or h % 4 == 0):
+                shift = _common_shift(after, basis)
+            if shift is None:
+                basis = after.copy()
+                np.matmul(model.dense[h % model.layers], basis, out=expected)
             _back_up(problem, expected, chances, values, actions, h, h + 1)
+            if shift is not None:
+                values[h % len(values)] += discount * shift
     starts = model.start.nonzero()[0]
     return Induction(np.einsum("s,sb->b", model.start[starts], values[0, starts]), actions, values)
+
+
+def _common_shift(values: Floats, basis: Floats) -> Floats | None:
+    """[B], if `values` differ from `basis` by one constant per lane, up to the rounding of a matrix product."""
+    change = values - basis
+    least = change.min(axis=0)
+    return least if (change.max(axis=0) - least <= 1e-14 * np.abs(values).min(axis=0)).all() else None
 
 
 @kernel

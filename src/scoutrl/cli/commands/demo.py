@@ -5,7 +5,7 @@ ENVIRONMENT, HORIZON, CELLS = "FrozenLake-v1", 20, 16
 
 
 def demo(
-    *, episodes: int = 30_000, seed: int = 0, report: Path = Path("scoutrl-demo.html"), json: bool = False
+    *, episodes: int = 20_000, seed: int = 0, report: Path = Path("scoutrl-demo.html"), json: bool = False
 ) -> None:
     """Explore FrozenLake once, solve a task per cell, and show each proved bound beside the true gap.
 
