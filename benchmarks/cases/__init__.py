@@ -9,7 +9,8 @@ that does the untimed set-up and returns the call to time:
 
     CASES = [Case("Explore a grid", "usual", Side(explore_grid, {"episodes": 1000}, units=25_000), peer, at_least=750)]
 
-A call may set its own `units` attribute. For the command line, the set-up writes its files and returns `command("solve", "run.parquet")`.
+A call may set its own `units` attribute.
+For the command line, the set-up writes its files and returns `command("solve", "run.parquet")`.
 """
 
 import subprocess
