@@ -15,6 +15,9 @@ from scoutrl.core.recorder import Recorder
 from scoutrl.core.threads import in_threads, thread_count
 from scoutrl.envs.source import Source, choose
 
+ENDED = -1  # in place of a next state
+_AT_ONCE = 8  # episodes whose steps take turns, since each step must wait for the one before it
+
 
 class Dice(NamedTuple):
     """The model's rows, then the start distribution as one more."""
@@ -57,7 +60,8 @@ class Simulator(Source):
         shares = thread_count() if (stop - first) * horizon > 20_000 else 1
         cuts = list(pairwise(first + (stop - first) * i // shares for i in range(shares + 1)))
         begins = [int(tape.offsets[first]) + (low - first) * horizon for low, _ in cuts]
-        in_threads(lambda i: _play_all(self.dice, policy, tape, *cuts[i], begins[i]), range(shares))
+        rooms = np.empty((shares, 4, _AT_ONCE), np.int64)  # a spare row keeps the threads off each other's cache lines
+        in_threads(lambda i: _play_all(self.dice, policy, tape, *cuts[i], begins[i], rooms[i]), range(shares))
         for (low, high), begin in zip(cuts, begins, strict=True):
             if high > low and (gap := begin - tape.offsets[low]):
                 end = tape.offsets[high]
@@ -109,27 +113,55 @@ def _draw(dice: Dice, row: int, random: np.uint64) -> tuple[int, int]:
 
 
 @inlined_kernel
-def play_episode(dice: Dice, policy: Array, tape: Episodes, k: int, begin: int) -> int:
-    """Write episode k from entry `begin` on, and return where it ends."""
-    n_states, n_actions = dice.available.shape
-    key, layer_size = bits(dice.key, k), n_states * (dice.layers > 1)
-    _, s = _draw(dice, len(dice.indptr) - 2, bits(key, 0))
-    for h in range(dice.horizon):
-        t = np.uint64(begin + h)
-        a = choose(policy, dice.available, h, s, uniform(key, 2 * h + 1))
-        tape.state[t], tape.action[t] = s, a
-        edge, s = _draw(dice, (h * layer_size + s) * n_actions + a, bits(key, 2 * h + 2))
-        for column in range(dice.rewards.shape[2]):
-            tape.rewards[t, column] = dice.rewards[h * (len(dice.rewards) > 1), edge, column]
-        if s >= n_states:
-            tape.next_state[t], tape.terminated[t] = s - n_states, True
-            break
-        tape.next_state[t], tape.terminated[t] = s, False
-    tape.offsets[k + 1] = begin + h + 1
-    return begin + h + 1
+def begin_episode(dice: Dice, k: int) -> tuple[np.uint64, int]:
+    """Episode k's key and first state."""
+    key = bits(dice.key, k)
+    return key, _draw(dice, len(dice.indptr) - 2, bits(key, 0))[1]
+
+
+@inlined_kernel
+def play_step(dice: Dice, policy: Array, tape: Episodes, key: np.uint64, h: int, s: int, entry: int) -> int:
+    """Write one entry, and return the next state, or ENDED."""
+    (n_states, n_actions), t = dice.available.shape, np.uint64(entry)
+    a = choose(policy, dice.available, h, s, uniform(key, 2 * h + 1))
+    tape.state[t], tape.action[t] = s, a
+    edge, s = _draw(dice, (h * n_states * (dice.layers > 1) + s) * n_actions + a, bits(key, 2 * h + 2))
+    for column in range(dice.rewards.shape[2]):
+        tape.rewards[t, column] = dice.rewards[h * (len(dice.rewards) > 1), edge, column]
+    if s >= n_states:
+        tape.next_state[t], tape.terminated[t] = s - n_states, True
+        return ENDED
+    tape.next_state[t], tape.terminated[t] = s, False
+    return s
 
 
 @kernel
-def _play_all(dice: Dice, policy: Array, tape: Episodes, first: int, stop: int, begin: int) -> None:
-    for k in range(first, stop):
-        begin = play_episode(dice, policy, tape, k, begin)
+def _play_all(dice: Dice, policy: Array, tape: Episodes, first: int, stop: int, begin: int, room: Ints) -> None:
+    """Write the episodes from entry `begin` on. Each group is written at full length, and then closed up."""
+    horizon, keys, states, lengths = dice.horizon, room[0], room[1], room[2]
+    for k in range(first, stop, _AT_ONCE):
+        going = count = min(_AT_ONCE, stop - k)
+        base = begin
+        for j in range(count):
+            (keys[j], states[j]), lengths[j] = begin_episode(dice, k + j), horizon
+        for h in range(horizon):
+            for j in range(count):
+                if states[j] != ENDED:
+                    states[j] = play_step(dice, policy, tape, np.uint64(keys[j]), h, states[j], base + j * horizon + h)
+                    if states[j] == ENDED:
+                        lengths[j], going = h + 1, going - 1
+            if not going:
+                break
+        for j in range(count):
+            _move(tape, base + j * horizon, begin, lengths[j])
+            begin = tape.offsets[k + j + 1] = begin + lengths[j]
+
+
+@inlined_kernel
+def _move(tape: Episodes, source: int, target: int, length: int) -> None:
+    for i in range(length if target < source else 0):
+        s, t = np.uint64(source + i), np.uint64(target + i)
+        tape.state[t], tape.action[t], tape.next_state[t] = tape.state[s], tape.action[s], tape.next_state[s]
+        tape.terminated[t] = tape.terminated[s]
+        for column in range(tape.rewards.shape[1]):
+            tape.rewards[t, column] = tape.rewards[s, column]

@@ -43,13 +43,15 @@ def choose(policy: Array, available: Flags, h: int, s: int, u: float) -> int:
                 u = 0.0
         else:
             for a in range(n_actions):
-                total += policy[np.uint64(h), state, a] * available[state, a]
+                if available[state, a]:
+                    total += policy[np.uint64(h), state, a]
     choice = 0  # the number of actions whose running total the draw has passed
     if policy.ndim == 3:  # noqa: SIM102  # Numba prunes only a bare test of ndim
         if total > 0:
             running = 0.0
             for a in range(n_actions - 1):
-                running += policy[np.uint64(h), state, a] * available[state, a]
+                if available[state, a]:
+                    running += policy[np.uint64(h), state, a]
                 choice += running <= u * total
             return choice
     count = 0

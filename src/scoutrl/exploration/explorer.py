@@ -45,10 +45,13 @@ class SerialExplorer(Explorer):
         learn(tables, available, tape, k) -> whether to pause
 
     reads episode k of the tape and rewrites `tables.policy`. `begin` sets `tables`, a named tuple of arrays and
-    numbers. On a known model the loop compiles `learn` together with the simulator.
+    numbers. On a known model the loop compiles `learn` together with the simulator. If `learn` never pauses, and only
+    calls `learn_step(tables, available, tape, h, entry)` on each step in turn, name that kernel too: it runs faster.
+    It must leave the policy for the later steps as it is.
     """
 
     learn: ClassVar[Any]
+    learn_step: ClassVar[Any] = None
     tables: Any
     stopped = False
 

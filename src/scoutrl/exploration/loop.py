@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from scoutrl.core.arrays import Array
+from scoutrl.core.arrays import Array, Flags
 from scoutrl.core.episodes import Episodes
 from scoutrl.core.errors import ScoutError, whole_number
-from scoutrl.core.jit import specialize
-from scoutrl.envs.simulator import Dice, Simulator, play_episode
+from scoutrl.core.jit import inlined_kernel, specialize
+from scoutrl.envs.simulator import ENDED, Dice, Simulator, begin_episode, play_step
 from scoutrl.envs.source import ANY_ACTION, Source
 from scoutrl.exploration.explorer import Explorer, Proposal, SerialExplorer
 from scoutrl.exploration.history import History
@@ -58,7 +58,8 @@ class Loop:
         while recorder.size < stop and not explorer.stopped:
             tables = explorer.tables
             if isinstance(self.source, Simulator):
-                recorder.size, paused = _fused(learn)(self.source.dice, tables, recorder.tape, recorder.size, stop)
+                fused = _fused(learn, type(explorer).learn_step)
+                recorder.size, paused = fused(self.source.dice, tables, recorder.tape, recorder.size, stop)
             else:
                 self.source.play(tables.policy, recorder, recorder.size + 1)
                 if recorder.n_states > (most := tables.policy.shape[1]):
@@ -87,17 +88,37 @@ def checked_policy(policy: Any, history: History) -> Array:
     )
 
 
-learn: Any = None  # a method's kernel, bound by `_fused`
+learn: Any = None  # a method's kernels, bound by `_fused`
+learn_step: Any = None
 
 
 def _simulate_and_learn(dice: Dice, tables: Any, tape: Episodes, first: int, stop: int) -> tuple[int, bool]:
     for k in range(first, stop):
-        play_episode(dice, tables.policy, tape, k, tape.offsets[k])
+        (key, s), begin = begin_episode(dice, k), tape.offsets[k]
+        for h in range(dice.horizon):
+            s = play_step(dice, tables.policy, tape, key, h, s, begin + h)
+            learn_step(tables, dice.available, tape, h, begin + h)
+            if s == ENDED:
+                break
+        tape.offsets[k + 1] = begin + h + 1
         if learn(tables, dice.available, tape, k):
             return k + 1, True
     return stop, False
 
 
+@inlined_kernel
+def _no_step(tables: Any, available: Flags, tape: Episodes, h: int, entry: int) -> None:
+    pass
+
+
+@inlined_kernel
+def _no_episode(tables: Any, available: Flags, tape: Episodes, k: int) -> bool:
+    return False
+
+
 @cache
-def _fused(method_kernel: Any) -> Any:
-    return specialize(_simulate_and_learn, learn=method_kernel)
+def _fused(on_episode: Any, on_step: Any) -> Any:
+    """Learning from one step while the next is drawn fills the time in which the draw waits for memory."""
+    if on_step is None:
+        return specialize(_simulate_and_learn, learn=on_episode, learn_step=_no_step)
+    return specialize(_simulate_and_learn, learn=_no_episode, learn_step=on_step)

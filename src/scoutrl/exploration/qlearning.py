@@ -15,7 +15,7 @@ import numpy as np
 
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.episodes import Episodes
-from scoutrl.core.jit import kernel
+from scoutrl.core.jit import inlined_kernel, kernel
 from scoutrl.core.lanes import ONE, load, maximum, minimum, splat, store, where
 
 NO_REWARD = -1
@@ -36,25 +36,29 @@ class Tables(NamedTuple):
         return cls(np.zeros(shape[:2], np.int32), q, v, np.zeros(shape), ceiling, first_bonus, reward)
 
 
+@inlined_kernel
+def learn_step(tables: Tables, available: Flags, tape: Episodes, h: int, entry: int) -> None:
+    policy, q, v, visits, ceiling, first_bonus, reward = tables
+    (horizon, _, n_actions), i = q.shape, np.uint64(entry)
+    s, a = np.uint32(tape.state[i]), np.uint32(tape.action[i])
+    t = visits[h, s, a] = visits[h, s, a] + 1
+    alpha = (horizon + 1) / (horizon + t)
+    target = 0.0 if tape.terminated[i] else v[h + 1, np.uint32(tape.next_state[i])]
+    if reward != NO_REWARD:
+        target += tape.rewards[i, reward]
+    q[h, s, a] = (1 - alpha) * q[h, s, a] + alpha * (target + first_bonus / math.sqrt(t))
+    best, greedy = splat(-math.inf, ONE), splat(0, ONE)
+    for b in range(n_actions):
+        if available[s, b]:
+            value = load(q, (h, s, b), ONE)
+            greedy, best = where(value > best, b, greedy), maximum(value, best)
+    store(policy, (h, s), greedy)
+    store(v, (h, s), minimum(best, ceiling[h]))
+
+
 @kernel
 def learn(tables: Tables, available: Flags, tape: Episodes, k: int) -> bool:
-    policy, q, v, visits, ceiling, first_bonus, reward = tables
-    horizon, _, n_actions = q.shape
     begin = tape.offsets[k]
     for h in range(tape.offsets[k + 1] - begin):
-        i = np.uint64(begin + h)
-        s, a = np.uint32(tape.state[i]), np.uint32(tape.action[i])
-        t = visits[h, s, a] = visits[h, s, a] + 1
-        alpha = (horizon + 1) / (horizon + t)
-        target = 0.0 if tape.terminated[i] else v[h + 1, np.uint32(tape.next_state[i])]
-        if reward != NO_REWARD:
-            target += tape.rewards[i, reward]
-        q[h, s, a] = (1 - alpha) * q[h, s, a] + alpha * (target + first_bonus / math.sqrt(t))
-        best, greedy = splat(-math.inf, ONE), splat(0, ONE)
-        for b in range(n_actions):
-            if available[s, b]:
-                value = load(q, (h, s, b), ONE)
-                greedy, best = where(value > best, b, greedy), maximum(value, best)
-        store(policy, (h, s), greedy)
-        store(v, (h, s), minimum(best, ceiling[h]))
+        learn_step(tables, available, tape, h, begin + h)
     return False

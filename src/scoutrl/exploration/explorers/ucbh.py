@@ -13,7 +13,7 @@ from scoutrl.core.errors import ScoutError
 from scoutrl.core.tasks.base import Tasks, position_of
 from scoutrl.exploration.explorer import SerialExplorer
 from scoutrl.exploration.history import History
-from scoutrl.exploration.qlearning import Tables, learn
+from scoutrl.exploration.qlearning import Tables, learn, learn_step
 from scoutrl.planning.optimism import Bonus, scale
 
 
@@ -27,7 +27,7 @@ class UCBH(SerialExplorer):
     reward_range: tuple[float, float] | None = None  # by default the source's own
 
     needs_budget = True
-    learn = learn
+    learn, learn_step = learn, learn_step
 
     def begin(self, history: History) -> None:
         blank, shape = history.recorder.blank, history.table_shape("UCB-H")

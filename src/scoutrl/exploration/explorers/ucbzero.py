@@ -12,7 +12,7 @@ import numpy as np
 
 from scoutrl.exploration.explorer import SerialExplorer
 from scoutrl.exploration.history import History
-from scoutrl.exploration.qlearning import NO_REWARD, Tables, learn
+from scoutrl.exploration.qlearning import NO_REWARD, Tables, learn, learn_step
 from scoutrl.planning.optimism import Bonus
 
 
@@ -24,7 +24,7 @@ class UCBZero(Bonus, SerialExplorer):
     """
 
     needs_budget = True
-    learn = learn
+    learn, learn_step = learn, learn_step
 
     def begin(self, history: History) -> None:
         shape = history.table_shape("UCBZero")
