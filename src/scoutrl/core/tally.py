@@ -9,6 +9,7 @@ from scoutrl.core.episodes import MISSING, Episodes
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.jit import kernel
 from scoutrl.core.model import Rows
+from scoutrl.core.threads import in_threads, thread_count
 
 Shape = tuple[bool, int, int, int]  # per step, layers, radix, actions
 
@@ -26,11 +27,14 @@ class Tally:
 
     def add(self, episodes: Episodes) -> None:
         """Count the episodes' steps. Per step, those past the horizon have no layer and are left out."""
-        done = 0
-        while done < episodes.size:
-            done, self._used = _count(self._table, self._used, episodes, done, self._shape)
-            if done < episodes.size:
+        shares = thread_count() if len(episodes.state) > max(50_000, 8 * self._used) else 1  # merging must pay
+        others = [Tally(self.n_actions, self.layers, self._shape[0]) for _ in range(shares - 1)]
+        cuts = [episodes.size * i // shares for i in range(shares + 1)]
+        in_threads(lambda i: [self, *others][i]._count(episodes, cuts[i], cuts[i + 1]), range(shares))
+        for other in others:
+            while 2 * (self._used + other._used) > len(self._table):
                 self._grow()
+            self._used += _merge(other._table, self._table)
         starts = np.bincount(episodes.state[episodes.offsets[:-1]], minlength=len(self._starts))
         starts[: len(self._starts)] += self._starts
         self._starts = starts
@@ -52,9 +56,15 @@ class Tally:
             starts,
         )
 
+    def _count(self, episodes: Episodes, first: int, stop: int) -> None:
+        while first < stop:
+            first, self._used = _count(self._table, self._used, episodes, first, stop, self._shape)
+            if first < stop:
+                self._grow()
+
     def _grow(self) -> None:
         old, self._table = self._table, np.zeros((4 * len(self._table), 2), np.int64)
-        _rehash(old, self._table)
+        _merge(old, self._table)
 
 
 @kernel
@@ -70,17 +80,20 @@ def _put(table: Ints, key: int, count: int) -> bool:
 
 
 @kernel
-def _rehash(old: Ints, new: Ints) -> None:
+def _merge(old: Ints, new: Ints) -> int:
+    """Returns the number of keys that were new."""
+    added = 0
     for slot in range(len(old)):
         if old[slot, 1]:
-            _put(new, old[slot, 0], old[slot, 1])
+            added += _put(new, old[slot, 0], old[slot, 1])
+    return added
 
 
 @kernel
-def _count(table: Ints, used: int, episodes: Episodes, first: int, shape: Shape) -> tuple[int, int]:
+def _count(table: Ints, used: int, episodes: Episodes, first: int, stop: int, shape: Shape) -> tuple[int, int]:
     """Count from episode `first` until the table could pass half full. Returns the next episode and the slots used."""
     per_step, layers, radix, n_actions = shape
-    for k in range(first, len(episodes.offsets) - 1):
+    for k in range(first, stop):
         begin, length = episodes.offsets[k], episodes.offsets[k + 1] - episodes.offsets[k]
         if 2 * (used + length) > len(table):
             return k, used
@@ -90,7 +103,7 @@ def _count(table: Ints, used: int, episodes: Episodes, first: int, shape: Shape)
             outcome = 2 * radix if arrival == MISSING else arrival + radix * episodes.terminated[t]
             row = (h * per_step * radix + episodes.state[t]) * n_actions + episodes.action[t]
             used += _put(table, row * (2 * radix + 1) + outcome, 1)
-    return len(episodes.offsets) - 1, used
+    return stop, used
 
 
 @kernel
