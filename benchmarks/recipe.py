@@ -43,7 +43,7 @@ def recipe_bounds(
 ) -> tuple[Floats, Floats, Floats]:
     """value_low, value_high and gap_bound, for reach tasks or rewards [S,A] in [0, 1] on a model's pooled data."""
     counts = data if isinstance(data, Counts) else Counts(data)
-    policies = policies or sr.planners.Cautious().plan(counts, tasks, 1.0).policies
+    policies = policies or sr.planners.Cautious(slack=0).plan(counts, tasks, 1.0).policies
     level = delta / (counts.visits.size + 1) / (2 if tasks.sampled else 1)
     starts = np.flatnonzero(counts.starts)
     indptr, outcome, weight = counts.rows

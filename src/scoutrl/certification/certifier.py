@@ -7,6 +7,7 @@ import numpy as np
 
 from scoutrl.certification.balls import Balls, confidence_balls, row_level
 from scoutrl.certification.recursion import GAP, LOWER, UPPER, bound_block, lanes_for
+from scoutrl.certification.rehearsal import rehearsed_values
 from scoutrl.certification.rewards import RewardBounds
 from scoutrl.core.arrays import Flags, Floats, Ints
 from scoutrl.core.counts import Counts
@@ -77,6 +78,7 @@ class Certifier:
         if rewards.ranged.any():
             size = lanes_for(counts, len(tasks))
             found = np.hstack(in_threads(bound, blocks(len(tasks), size)))[:, : len(tasks)]
+        found[LOWER] = np.fmin(found[LOWER], -rehearsed_values(counts, tasks, plain, discount, self.delta, self.scale))
         reasons = {
             "No range is known for the rewards of {}: pass reward_range=(low, high).": ~rewards.ranged,
             "Some rewards of {} lie outside their range: pass a reward_range that holds them.": rewards.broken,

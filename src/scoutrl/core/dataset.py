@@ -8,6 +8,7 @@ import numpy as np
 
 from scoutrl.core.arrays import Floats
 from scoutrl.core.episodes import Episodes
+from scoutrl.core.labels import Labels
 from scoutrl.core.space import InSpace, Space
 
 if TYPE_CHECKING:
@@ -45,6 +46,17 @@ class Dataset(InSpace):
     def head(self, episodes: int) -> "Dataset":
         """The first episodes alone."""
         return replace(self, record=self.record.part(0, min(episodes, self.episodes)))
+
+    def without_hindsight(self) -> "Dataset":
+        """For a `head`: forget the states and action masks that only later episodes showed."""
+        record, states = self.record, self.states
+        if not (self.space.complete and isinstance(states[:1], range)):  # listed on first sight, not in advance
+            states = Labels(states[: max(record.state.max(), record.next_state.max()) + 1])
+        available = np.ones((len(states), self.n_actions), dtype=bool)
+        if not self.space.available.all():
+            for entered in (record.state, record.next_state[~record.terminated]):
+                available[entered] = self.space.available[entered]
+        return replace(self, space=replace(self.space, states=states, available=available))
 
     def to_frame(self) -> "pl.DataFrame":
         """One row per step, in the user's labels."""

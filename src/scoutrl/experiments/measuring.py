@@ -8,7 +8,6 @@ Tasks on which all policies are equally good have no relative gap.
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ from scoutrl.api.solving import solve, tasks_for
 from scoutrl.core.arrays import Floats
 from scoutrl.core.counts import Counts
 from scoutrl.core.dataset import Dataset
-from scoutrl.core.labels import Labels
 from scoutrl.core.mdp import MDP
 from scoutrl.core.tally import Tally
 from scoutrl.experiments.entries import Environment, Method
@@ -60,7 +58,7 @@ class _Run:
     def advance(self, budget: int, masks_known: bool) -> None:
         self.data, self._counts = self._whole.head(budget), {}
         if not masks_known and budget < self._whole.episodes:
-            self.data = _without_hindsight(self.data)
+            self.data = self.data.without_hindsight()
 
     def counts(self, per_step: bool) -> Counts:
         if per_step not in self._counts:
@@ -70,17 +68,6 @@ class _Run:
             self._tallies[per_step] = tally, self.data.episodes
             self._counts[per_step] = Counts(self.data, per_step, tally)
         return self._counts[per_step]
-
-
-def _without_hindsight(data: Dataset) -> Dataset:
-    """Forget the states and action masks that only later episodes showed."""
-    record, states = data.record, data.states
-    if not (data.space.complete and isinstance(states[:1], range)):  # listed on first sight, not in advance
-        states = Labels(states[: max(record.state.max(), record.next_state.max()) + 1])
-    available = np.ones((len(states), data.n_actions), dtype=bool)
-    for entered in (record.state, record.next_state[~record.terminated]):
-        available[entered] = data.space.available[entered]
-    return replace(data, space=replace(data.space, states=states, available=available))
 
 
 def _scores(run: _Run, env: Environment, entry: TaskSet, planner: Any, certify: bool, delta: float) -> dict[str, Any]:

@@ -18,15 +18,16 @@ from scoutrl.planning.smoothing import Smoothed
 
 
 def induct_smoothed(
-    observed: Model, model: Smoothed, payoff: Payoff, discount: float, *, wary: bool
+    observed: Model, model: Smoothed, payoff: Payoff, discount: float, *, wary: bool, follow: Ints | None = None
 ) -> tuple[Floats, Ints]:
-    """Values [B] and actions [H,S,B]. The start and the allowed actions are those of `observed`."""
+    """Values [B] and actions [H,S,B]: the best, or those to `follow`. `observed` gives the start and the masks."""
     size = payoff.size
     rewards = np.empty((1, 0, size)) if payoff.row is None else np.ascontiguousarray(payoff.row)
     goals = np.empty((2, 0), np.int64) if payoff.target is None else np.array([payoff.target, payoff.due])
     values, pooled = aligned_zeros(2, observed.n_outcomes, size), aligned_zeros(len(model.pools.indptr), size)
-    actions = np.empty((observed.horizon, observed.n_states, size), action_dtype(observed.n_actions))
-    problem = (observed.allowed, rewards, goals, float(discount), wary, width(vector_width(size)))
+    shape = (observed.horizon, observed.n_states, size)
+    actions = np.empty(shape, action_dtype(observed.n_actions)) if follow is None else follow
+    problem = (observed.allowed, rewards, goals, float(discount), wary, follow is None, width(vector_width(size)))
     _induct(model, problem, values, pooled, actions)
     return np.einsum("s,sb->b", observed.start, values[0, : observed.n_states]), actions
 
@@ -34,12 +35,12 @@ def induct_smoothed(
 @kernel
 def _induct(
     model: Smoothed,
-    problem: tuple[Flags, Floats, Ints, float, bool, Width],
+    problem: tuple[Flags, Floats, Ints, float, bool, bool, Width],
     values: Floats,
     pooled: Floats,
     actions: Ints,
 ) -> None:
-    allowed, rewards, goals, discount, wary, lanes = problem
+    allowed, rewards, goals, discount, wary, optimise, lanes = problem
     (layers, n_states, n_actions), horizon = allowed.shape, len(actions)
     pin_targets(values[horizon % 2], goals, horizon, n_states)
     for h in range(horizon - 1, -1, -1):
@@ -53,7 +54,7 @@ def _induct(
                 store(pooled, (pool, j), _dot(model.pools, np.uint64(pool), after, j, lanes))
             for s in range(n_states):
                 unknown = minimum(average, load(after, (s, j), lanes)) if wary else average
-                best, choice = splat(-np.inf, lanes), splat(0.0, lanes)
+                best, choice = splat(-np.inf, lanes), splat(0.0, lanes) if optimise else load(actions, (h, s, j), lanes)
                 for a in range(n_actions):
                     if usable[s, a]:
                         row = np.uint64(first + s * n_actions + a)
@@ -61,7 +62,8 @@ def _induct(
                         q = discount * (q + model.borrowed[row] * load(pooled, (model.pool[row], j), lanes))
                         if len(reward):
                             q += load(reward, (s * n_actions + a, j), lanes)
-                        choice, best = where(q > best, a, choice), where(q > best, q, best)
+                        taken = q > best if optimise else choice == a
+                        choice, best = where(taken, a, choice), where(taken, q, best)
                 store(now, (s, j), best)
                 store(actions, (h, s, j), choice)
         pin_targets(now, goals, h, n_states)

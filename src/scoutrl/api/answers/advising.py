@@ -17,6 +17,7 @@ from scoutrl.core.arrays import Floats
 from scoutrl.core.columns import label_column
 from scoutrl.core.errors import ScoutError, whole_number
 from scoutrl.core.solution import Solution
+from scoutrl.planning.early import are_early
 
 _WIDEST = 3  # tasks, where none are named
 _ROUNDING = 1e-9
@@ -51,6 +52,10 @@ def advise(solution: Solution, tasks: Any = None, *, epsilon: float | None = Non
     targets = bounds[chosen] / 2 if epsilon is None else np.full(len(chosen), epsilon, float)
     some = basis.only(chosen)
     best = basis.best_policies(some)
+    own = [solution.policy(i) for i in chosen]  # only an early policy's bound can come from playing it again
+    best = [
+        own[j] if kept else best[j] for j, kept in enumerate(are_early(certifier.counts, some, own, basis.discount))
+    ]
     scales = _scale_needed(
         lambda k: certifier.scaled(k).certify(some, best, basis.discount).gap_bound, bounds[chosen], targets
     )
@@ -60,7 +65,7 @@ def advise(solution: Solution, tasks: Any = None, *, epsilon: float | None = Non
             more, shares = None, width_shares(certifier.scaled(_SCALES[-1]), some, j, best[j], basis.discount)
         else:
             more = int(float(f"{np.ceil((scale - 1) * certifier.counts.data.episodes):.2g}"))
-            shares = width_shares(certifier, some, j, solution.policy(i), basis.discount)
+            shares = width_shares(certifier, some, j, own[j], basis.discount)
         heading = pl.DataFrame([(solution.names[i], bounds[i], target, more)], _TASK_COLUMNS, orient="row")
         frames.append(heading.join(_pairs(basis, shares, pairs), how="cross") if shares.any() else heading)
     return pl.concat([blank, *frames], how="diagonal")

@@ -67,7 +67,7 @@ def inherit(data: Dataset, other: Dataset) -> Dataset:
         data,
         per_step=data.per_step if data.per_step == other.per_step else data.per_step or other.per_step or None,
         markov=data.markov and other.markov,
-        ordered=data.ordered and other.ordered,
+        ordered=data.ordered and other.ordered and "logs" not in other.origin,  # logged episodes may overlap in time
         has_episodes=data.has_episodes and other.has_episodes,
         missing_at_random=data.missing_at_random
         and (other.missing_at_random or MISSING not in other.record.next_state),

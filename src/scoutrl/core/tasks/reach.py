@@ -48,3 +48,8 @@ class ReachTasks(Tasks):
 
     def samples(self, data: Dataset, lanes: Ints, span: slice) -> Floats:
         raise ScoutError("a reach task pays once per episode, so it is not a reward on single transitions")
+
+
+def plain_targets(tasks: Tasks | None, discount: float = 1.0) -> list[Any]:
+    """The targets, if the tasks are to reach them at any time and with no discount. Otherwise none."""
+    return tasks.targets if isinstance(tasks, ReachTasks) and tasks.due[0] == ANY_STEP and discount == 1 else []
