@@ -1,6 +1,9 @@
 import csv
 
+import pytest
 from support.stored import small_solution
+
+import scoutrl as sr
 
 STATES = {"'=1+1": "=1+1", "(1, 'b')": (1, "b"), "-3": -3}
 
@@ -30,3 +33,9 @@ def test_deterministic_policies_need_five_columns(tmp_path):
     solution.export(tmp_path / "p.csv")
     lines = (tmp_path / "p.csv").read_text().splitlines()
     assert lines[:2] == ["task,step,state,action,fallback", "'@plain,0,'=1+1,go,false"]
+
+
+def test_an_ending_that_promises_another_format_is_refused(tmp_path):
+    with pytest.raises(sr.ScoutError, match=r"end it in \.csv"):
+        small_solution().export(tmp_path / "p.XLSX")
+    assert not list(tmp_path.iterdir())

@@ -1,12 +1,14 @@
 """Policies as CSV, in the user's labels."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from scoutrl.core.arrays import Array
+from scoutrl.core.errors import ScoutError
 from scoutrl.core.mixture import Mixture
 from scoutrl.core.policy import Policy
 from scoutrl.core.solution import Solution
@@ -25,6 +27,8 @@ def write_policies(named: Mapping[str, Policy | Mixture], path: AnyPath) -> None
     `last_member`: the members, counted from 0, for which the row holds.
     """
     protect_dataset(path)
+    if (ending := Path(path).suffix.lower()) in (".xlsx", ".parquet", ".json"):
+        raise ScoutError(f"{path} would hold CSV, not {ending}: end it in .csv")
     policies = list(named.values())
     space = policies[0].space
     tasks, states, actions = (_cells(labels) for labels in (named, space.states, space.actions))
