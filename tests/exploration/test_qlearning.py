@@ -6,6 +6,7 @@ from support.dense import random_model
 from support.zhang2020 import acts_greedily, episodes_of, first_bonus, optimistic_q
 
 import scoutrl as sr
+from scoutrl.core.jit import kernel
 from scoutrl.exploration.explorers.ucbh import UCBH
 from scoutrl.exploration.explorers.ucbzero import UCBZero
 
@@ -56,3 +57,15 @@ def test_ucbh_is_q_learning_on_its_scaled_reward(low, high):
 def test_bad_settings_are_named(source, method, cause):
     with pytest.raises(sr.ScoutError, match=cause):
         sr.explore(source, episodes=5, method=method)
+
+
+@kernel
+def ten_episodes(tables, available, tape, k):
+    return k == 9
+
+
+def test_a_subclass_with_its_own_learn_is_obeyed():
+    class Brief(sr.explorers.UCBZero):
+        learn = ten_episodes
+
+    assert sr.explore(sr.envs.river_swim(), episodes=50, method=Brief(), seed=0).episodes == 10

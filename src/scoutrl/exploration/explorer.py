@@ -55,6 +55,10 @@ class SerialExplorer(Explorer):
     tables: Any
     stopped = False
 
+    def __init_subclass__(cls) -> None:
+        if "learn" in vars(cls):  # an inherited `learn_step` belongs to another `learn`
+            cls.learn_step = vars(cls).get("learn_step")
+
     def propose(self, history: History) -> Proposal | None:
         return None if self.stopped else Proposal(self.tables.policy)
 
