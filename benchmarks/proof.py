@@ -29,7 +29,6 @@ from scoutrl.exploration.loop import Loop
 
 EPSILON, DELTA = 0.1, 0.05
 MANY = 32  # reach tasks, evenly spread over the states
-FEWER_SEEDS = {"aimed": 4}  # no target rests on this arm
 MOST_STEPS = 60_000_000
 HOPELESS = {"sepsis": 500_000}  # no method comes near: one seed, and so many steps
 
@@ -99,7 +98,7 @@ def table(results: pl.DataFrame, baseline: str, *arms: str) -> str:
         capped = {arm: "> " * run["capped"].any() for arm, run in runs.items()}
         lines.append([model, capped[baseline] + geometric(logs[baseline], ",.0f")])
         for arm in arms:
-            gain = logs[baseline][: len(logs[arm])] - logs[arm]
+            gain = logs[baseline] - logs[arm]
             shown = "-" if capped[arm] else capped[baseline] + geometric(gain, ".1f")
             lines[-1] += [capped[arm] + geometric(logs[arm], ",.0f"), shown]
             gains[arm] += [] if capped[arm] else [gain]
@@ -119,7 +118,7 @@ def main() -> None:
         Cell(measure, {"model": model, "arm": arm, "seed": seed})
         for model in options.models
         for arm in ARMS
-        for seed in range(1 if model in HOPELESS else min(options.seeds, FEWER_SEEDS.get(arm, options.seeds)))
+        for seed in range(1 if model in HOPELESS else options.seeds)
     ]
     results = run_cells(cells, store=options.store, workers=options.workers).check().table
     print(table(results, "recipe", "blind", "aimed"), table(results, "few, blind", "few, aimed"), sep="\n\n")

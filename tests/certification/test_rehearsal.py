@@ -156,8 +156,32 @@ def test_it_needs_the_order_of_collection_and_a_plain_target(locked):
     assert is_used(locked, tasks)
     assert not is_used(logs, tasks) and not is_used(replace(locked, ordered=False), tasks)
     assert not is_used(sr.explore(sr.envs.combination_lock(), episodes=100, start_from=logs, seed=1), tasks)
+    assert not is_used(sr.explore(sr.envs.combination_lock(horizon=19), episodes=100, start_from=locked, seed=1), tasks)
     assert not is_used(locked, tasks, discount=0.999) and not is_used(locked, sr.Tasks.reach([5], steps=5))
     assert not is_used(locked, tasks, planner="plugin")
+
+
+def test_a_live_system_may_hand_back_its_short_episodes_first():
+    """Those are the successes here, which come with chance 0.8."""
+    live, rng = sr.Live(1, 3), np.random.default_rng(0)
+    won, lost = (
+        [("s", 0, "m", False), ("m", 0, "goal", True)],
+        [("s", 0, "x", False), ("x", 0, "y", False), ("y", 0, "dead", False)],
+    )
+    for size in (128, 1300):
+        live.add(sorted((won if rng.random() < 0.8 else lost for _ in range(size)), key=len))
+    assert 0.7 < sr.solve(live.data, sr.Tasks.reach(["goal"])).bounds.value_low[0] <= 0.8
+
+
+def test_advice_looks_past_the_luck_of_a_rehearsal():
+    tasks = sr.Tasks.reach([15])
+    data = sr.explore(sr.envs.slippery_grid(4, slip=0.3, horizon=8), episodes=1500, tasks=tasks, seed=3)
+    kept, latest = (sr.solve(data, tasks, planner=p) for p in (ALWAYS, sr.planners.Cautious(slack=0)))
+    assert (
+        10**5
+        < sr.advise(kept, epsilon=0.002)["more_episodes"][0]
+        <= 1.1 * sr.advise(latest, epsilon=0.002)["more_episodes"][0]
+    )
 
 
 def test_it_speaks_only_of_a_policys_own_target(locked):

@@ -24,6 +24,7 @@ from scoutrl.core.tasks.base import Tasks
 from scoutrl.core.tasks.reach import plain_targets
 from scoutrl.core.threads import in_threads
 from scoutrl.planning.early import CUTS, Early, are_early, early_part
+from scoutrl.planning.evaluation import policy_values
 
 _SHARE = 2 * MISSING_SHARE  # of delta: what the balls keep for missing outcomes, which these runs cannot have
 _PRIOR_FAILURES = 0.2  # beside one success: the chances that this bound serves best are near 1
@@ -40,17 +41,23 @@ class Queues(NamedTuple):
 def rehearsed_values(
     counts: Counts, tasks: Tasks, policies: Sequence[Policy], discount: float, delta: float, scale: float = 1.0
 ) -> Floats:
-    """Below the value of policy i on task i; NaN unless it is that task's early policy. `scale` is as for the balls."""
+    """Below the value of policy i on task i; NaN unless it is that task's early policy.
+
+    A `scale` above 1 forecasts the bound from that many times the episodes, at the policy's estimated chance.
+    """
     low, tested = np.full(len(tasks), np.nan), np.flatnonzero(are_early(counts, tasks, policies, discount))
     if not (len(tested) and (early := early_part(counts, tasks, discount))):
         return low
     queues, targets = later_queues(counts, early), plain_targets(tasks)
     level = _SHARE * delta / (len(CUTS) * early.counts.n_states)
+    estimate = None if scale == 1 else policy_values(counts.empirical, tasks, policies).clip(0, 1)
 
     def bound(i: int) -> float:
         table, target = np.ascontiguousarray(policies[i].table), counts.states.find(targets[i])
         reached, failed = play(queues, queues.bounds[:-1].copy(), table, early.counts.seen, target, counts.shape)
-        return least_chance(scale * reached, scale * failed, level)
+        if estimate is not None:
+            reached, failed = scale * (reached + failed) * np.array([estimate[i], 1 - estimate[i]])
+        return least_chance(reached, failed, level)
 
     low[tested] = in_threads(bound, tested.tolist())
     return low

@@ -25,7 +25,7 @@ class Dataset(InSpace):
     start: Floats | None = None  # [S], where the user gave it; otherwise it is estimated from the first states
     per_step: bool | None = None  # whether the dynamics depend on the step; None leaves it to the data
     markov: bool = False  # known or asserted, so not checked
-    ordered: bool = True  # the episodes stand in the order in which they were collected
+    ordered: bool = False  # the episodes are known to stand in the order in which they were begun
     has_episodes: bool = True  # False for a bare table: every transition stands alone, at an unknown step
     missing_at_random: bool = False  # each MISSING outcome was cut off whatever it was, so it needs no worst case
     unnamed_endings: bool = False  # some terminating steps named no next state, and hold their own in its place

@@ -52,6 +52,7 @@ class Simulator(Source):
             {**ranges},
             per_step=mdp.layers > 1 or len(rewards) > 1,
             markov=True,
+            ordered=True,
         )
 
     def play(self, policy: Array, recorder: Recorder, stop: int) -> None:

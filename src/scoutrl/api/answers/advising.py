@@ -1,7 +1,7 @@
 """`advise`: what makes a bound wide, and how much more data would narrow it.
 
 The forecast multiplies every count by k, as if the episodes so far had been collected k times over, and finds the k
-at which the bound of the policy that is best on those counts reaches its target.
+at which the bound of the policy that is best on those counts reaches its target, or that of an early policy does.
 """
 
 from collections.abc import Callable
@@ -52,13 +52,14 @@ def advise(solution: Solution, tasks: Any = None, *, epsilon: float | None = Non
     targets = bounds[chosen] / 2 if epsilon is None else np.full(len(chosen), epsilon, float)
     some = basis.only(chosen)
     best = basis.best_policies(some)
-    own = [solution.policy(i) for i in chosen]  # only an early policy's bound can come from playing it again
-    best = [
-        own[j] if kept else best[j] for j, kept in enumerate(are_early(certifier.counts, some, own, basis.discount))
-    ]
-    scales = _scale_needed(
-        lambda k: certifier.scaled(k).certify(some, best, basis.discount).gap_bound, bounds[chosen], targets
-    )
+    own = [solution.policy(i) for i in chosen]
+    rivals = [best, own] if are_early(certifier.counts, some, own, basis.discount).any() else [best]
+
+    def forecast(scale: float) -> Floats:
+        larger = certifier.scaled(scale)
+        return np.asarray(np.fmin.reduce([larger.certify(some, each, basis.discount).gap_bound for each in rivals]))
+
+    scales = _scale_needed(forecast, bounds[chosen], targets)
     frames = []
     for j, (i, target, scale) in enumerate(zip(chosen, targets, scales, strict=True)):
         if np.isnan(scale):

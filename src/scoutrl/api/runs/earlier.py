@@ -52,6 +52,7 @@ def seeded_recorder(blank: Dataset, earlier: Dataset | None, environment: str) -
     if left_out := sorted(set(blank.reward_ranges) ^ set(earlier.reward_ranges)):
         notes.append(f"The earlier data and the source do not both have {', '.join(left_out)}, so it is left out.")
     blank = replace(blank, space=replace(blank.space, states=states, available=available), start=start)
+    blank = replace(blank, ordered=blank.ordered and is_same)  # only the same source's episodes make one run with ours
     blank = replace(blank, missing_at_random=True, assumptions=(*blank.assumptions, SAME_SYSTEM), notes=tuple(notes))
     recorder = Recorder(inherit(blank, earlier))
     recorder.extend(earlier, 0, earlier.episodes, masks=is_same and blank.per_step is None)
@@ -67,7 +68,7 @@ def inherit(data: Dataset, other: Dataset) -> Dataset:
         data,
         per_step=data.per_step if data.per_step == other.per_step else data.per_step or other.per_step or None,
         markov=data.markov and other.markov,
-        ordered=data.ordered and other.ordered and "logs" not in other.origin,  # logged episodes may overlap in time
+        ordered=data.ordered and other.ordered,
         has_episodes=data.has_episodes and other.has_episodes,
         missing_at_random=data.missing_at_random
         and (other.missing_at_random or MISSING not in other.record.next_state),

@@ -48,7 +48,7 @@ class GymPlayer(Source):
         available = np.ones((len(states), len(actions)), dtype=bool)
         space = Space(states, actions, available, horizon_of(env, horizon), declared, None if state else layout_of(env))
         rewards = declared_rewards(env)
-        self.blank = Dataset(space, Episodes.empty(0, 0, len(rewards)), rewards)
+        self.blank = Dataset(space, Episodes.empty(0, 0, len(rewards)), rewards, ordered=True)
         self.stride = max(1, 2**20 // space.horizon)
         self._actions, self._draws, self._steps = action_values(env), np.empty(space.horizon), range(space.horizon)
         self._recorder: Recorder | None = None
