@@ -103,3 +103,24 @@ def test_states_that_never_act_in_a_bare_table():
     for told in ({"ends": "terminated"}, {"terminal": ["won", "lost"]}):
         assert value(table, horizon=5, start="x", **told) == 1
     assert not sr.read_logs(table, horizon=5, start="x", ends="truncated").record.terminated.any()
+
+
+def game():
+    """Every game takes two moves, and is done in a state that never acts."""
+    moves = [(("a", "x", "b", False), ("b", "yz"[k % 2], ("win", "lose")[k % 2], True)) for k in range(200)]
+    rows = [(k, *move) for k, pair in enumerate(moves) for move in pair]
+    return pl.DataFrame(rows, ["episode", "state", "action", "next_state", "done"], orient="row")
+
+
+def test_equal_lengths_that_end_in_idle_states_are_a_question():
+    with pytest.raises(sr.ScoutError, match="200 of them in a state that is never acted in"):
+        sr.read_logs(game())
+    told = sr.solve(sr.read_logs(game(), ends="terminated"), sr.Tasks.reach(["lose"]))
+    assert told.value[0] > 0.99 and told.policy().act("b", 1) == "z"
+
+
+def test_outcomes_that_are_set_aside_are_noted_and_may_have_paid_anything():
+    data = sr.read_logs(game(), ends="limit")
+    assert any("next states of 200 last steps are not used" in note for note in data.notes)
+    losing = sr.Tasks.from_function({"lose": lambda next_state: next_state == "lose"}, reward_range=(0, 1))
+    assert sr.solve(data, losing).bounds.gap_estimate[0] > 0.9

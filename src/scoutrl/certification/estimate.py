@@ -93,8 +93,11 @@ def _known(posterior: Posterior, payoff: Payoff, ranges: Floats) -> Callable[[Dr
         kept = row.reshape(len(row), counts.n_states, -1)[:, np.r_[posterior.kept, 0]]
         fixed = _with_unseen(posterior, kept, kept.copy(), _extremes(row, ranges))
     else:
-        lost = row.reshape(len(edge), -1, payoff.size)[:, posterior.lost]  # these pay their row's mean
-        return _on_edges(posterior, np.concatenate([edge, lost], axis=1), None, ranges)
+        shown = np.diff(counts.rows.indptr)[posterior.lost] > 0
+        lost = row.reshape(len(edge), -1, payoff.size)[:, posterior.lost] * shown[:, None]  # these pay their row's mean
+        payoffs = _on_edges(posterior, np.concatenate([edge, lost], axis=1), None, ranges)
+        blind = np.outer(np.r_[np.zeros(edge.shape[1]), ~shown], [1, 0])  # or anything, where the row shows no outcome
+        return payoffs if shown.all() else lambda draw: payoffs(draw._replace(unseen=draw.unseen + draw.mix @ blind))
     return lambda draw: fixed
 
 

@@ -17,6 +17,10 @@ _ASK = (
 )
 _WORST_CASE = "The bounds allow for any outcome of a last step with no stated end. If you know better, pass ends=."
 _INDEPENDENT = "Episodes that were cut off were cut whatever their outcome would have been."
+_SET_ASIDE = (
+    "The next states of {:,} last steps are not used, since the logs leave open whether those steps terminated. "
+    'To use them, log a terminated flag, or pass terminal=, ends="terminated" or ends="truncated".'
+)
 _UNEVEN = (
     "Steps that were cut off show no next state, while other last steps show their outcome, so the bounds allow for "
     "any outcome there. Logging each episode's final state removes that cost."
@@ -61,7 +65,10 @@ def close_episodes(
 
     end[(end == End.LIMIT) & ~longest] = End.TERMINATED
     record.terminated[last[end == End.TERMINATED]] = True
+    is_logged = record.next_state[last] != MISSING
     if horizon > 1 and ("done" in flags or record.terminated.any()):  # a step at the limit may also have terminated
+        if answer is None:
+            _check_limit(record, record.next_state[last[end == End.LIMIT]])
         record.next_state[last[end == End.LIMIT]] = MISSING
     end[end == End.LIMIT] = End.TRUNCATED
     if answer is End.UNKNOWN:
@@ -72,6 +79,8 @@ def close_episodes(
     is_uneven = is_cut.any() and (counts[End.TERMINATED] or not is_hidden.all())  # hides some outcomes, shows others
     if is_uneven and is_cut[longest].any():
         record.next_state[last[longest]] = MISSING
+    if unused := (is_logged & (record.next_state[last] == MISSING)).sum():
+        notes.append(_SET_ASIDE.format(unused))
     if unexplained := ((end == End.UNKNOWN) & ~is_hidden).sum():
         return Ending(notes, objections=(f"{unexplained:,} episodes stop early, and the logs do not say why. {_ASK}.",))
     if counts[End.UNKNOWN]:
@@ -79,6 +88,16 @@ def close_episodes(
     if is_uneven and is_cut[~longest].any():
         return Ending([*notes, _UNEVEN])
     return Ending(notes, True, (_INDEPENDENT,) if counts[End.TRUNCATED] else ())
+
+
+def _check_limit(record: Episodes, arrivals: Ints) -> None:
+    """A time limit cuts episodes off in ordinary states. Those that nobody acts in look like true ends."""
+    arrivals = arrivals[arrivals != MISSING]
+    if 2 * (idle := (~np.isin(arrivals, record.state)).sum()) > len(arrivals):
+        raise ScoutError(
+            f"the longest episodes all end at the same step, as at a time limit, but {idle:,} of them in a state that "
+            f"is never acted in, as at a true end. {_ASK}"
+        )
 
 
 def _usual_ends(flags: dict[str, Flags], terminal: Flags, longest: Flags, is_open: Flags, looks_past: bool) -> Ints:
