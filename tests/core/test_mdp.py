@@ -89,3 +89,14 @@ def broken(value):
 def test_bad_input_names_its_cause(transitions, options, cause):
     with pytest.raises(sr.ScoutError, match=cause):
         sr.MDP(transitions, **{"start": 0, "horizon": 3, **options})
+
+
+@pytest.mark.parametrize("terminal", [0, [0], np.array([True, False, False, False]), [1, 0, 0, 0]])
+def test_terminal_states_may_be_one_a_list_or_flags(terminal):
+    line = sr.MDP(np.eye(4)[[0, 0, 1, 2], None], rewards=np.ones((4, 1)), start=3, horizon=5, terminal=terminal)
+    assert sr.solve(line).value[0] == 3
+
+
+def test_terminal_flags_of_another_length_are_refused():
+    with pytest.raises(sr.ScoutError, match="2 flags, and there are 4 states"):
+        sr.MDP(np.eye(4)[:, None], start=3, horizon=5, terminal=[True, False])

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from scoutrl.core.arrays import AXES, Axes, Flags, Floats, arrange, as_floats, axis_names, check_sizes
 from scoutrl.core.errors import ScoutError, whole_number
-from scoutrl.core.labels import Labels
+from scoutrl.core.labels import Labels, as_label
 from scoutrl.core.model import Model, Rows
 from scoutrl.core.space import Layout, Space
 from scoutrl.core.start import TOLERANCE, start_distribution
@@ -27,7 +27,7 @@ class MDP(Model):
         rewards: [S,A], or as `reward_axes` says; sparse [S*A,S] for rewards on transitions; or known `Tasks`.
         available: [S,A] flags. The row of an unavailable action is ignored.
         axes: another order of a dense array's axes, such as "action,state,next".
-        terminal: states that end the episode on arrival.
+        terminal: states that end the episode on arrival, or [S] flags.
         terminating: the part of each transition's probability that ends the episode, shaped like `transitions`.
         states, actions: labels, by default 0, 1, ...
     """
@@ -42,7 +42,7 @@ class MDP(Model):
         available: Any = None,
         axes: Axes | None = None,
         reward_axes: Axes = "state,action",
-        terminal: Iterable[Any] = (),
+        terminal: Any = None,
         terminating: Any = None,
         states: Iterable[Any] | None = None,
         actions: Iterable[Any] | None = None,
@@ -58,8 +58,7 @@ class MDP(Model):
         action_labels = action_labels or Labels(n_actions, "action")
         check_sizes("states= and actions=", (len(state_labels), len(action_labels)), ("state", "action"), sizes)
 
-        is_terminal = np.zeros(n_states, dtype=bool)
-        is_terminal[[state_labels.index(state) for state in terminal]] = True
+        is_terminal = terminal_flags(terminal, state_labels)
         mask = _checked_mask(mask, state_labels, n_actions, is_terminal)
         space = Space(state_labels, action_labels, mask, horizon, n_states, layout)
         allowed = np.tile(mask, (layers, 1, 1))
@@ -88,6 +87,20 @@ class MDP(Model):
     def __repr__(self) -> str:
         kind = "step-dependent" if self.layers > 1 else "stationary"
         return f"MDP({self.n_states:,} states, {self.n_actions} actions, horizon {self.horizon}, {kind})"
+
+
+def terminal_flags(given: Any, states: Labels) -> Flags:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [] if given is None else [given]
+    listed, flags = [as_label(state) for state in given], np.zeros(len(states), dtype=bool)
+    if len(listed) == len(states):  # as a list of states, it would leave none to start in
+        if not all(flag in (0, 1) for flag in listed):
+            raise ScoutError("terminal lists as many states as there are: give only those that end an episode")
+        return np.array(listed, dtype=bool)
+    if any(isinstance(flag, bool) for flag in listed) and not isinstance(states[0], bool):
+        raise ScoutError(f"terminal holds {len(listed):,} flags, and there are {len(states):,} states")
+    flags[[states.index(state) for state in listed]] = True
+    return flags
 
 
 def _as_matrix(given: Any, axes: Axes | None, horizon: int, n_actions: int | None) -> tuple[Any, tuple[int, int, int]]:

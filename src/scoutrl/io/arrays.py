@@ -10,8 +10,8 @@ from scipy import sparse
 from scoutrl.core.arrays import Axes, axis_names
 from scoutrl.core.errors import ScoutError
 from scoutrl.core.labels import Labels
-from scoutrl.core.mdp import MDP
-from scoutrl.io.tables.matching import among, matched, start_among
+from scoutrl.core.mdp import MDP, terminal_flags
+from scoutrl.io.tables.matching import matched, start_among
 
 _ARRAYS = {"p": "transitions", "t": "transitions", "r": "rewards", "reward": "rewards"}
 _ARGUMENTS = (
@@ -46,8 +46,6 @@ def read_arrays(path: Any, given: dict[str, Any]) -> tuple[MDP, list[str]]:
     if len(set(names.values())) < len(names):
         raise ScoutError(f"{path} holds one array under two names: it has {', '.join(names)}")
     arguments = {role: a.item() if np.ndim(a) == 0 and not sparse.issparse(a) else a for role, a in arrays.items()}
-    if np.asarray(arguments.get("terminal", ())).dtype == bool:
-        arguments["terminal"] = np.asarray(arguments.get("states", range(len(arrays["terminal"]))))[arrays["terminal"]]
     arguments |= {role: value for role, value in given.items() if value is not None}
     for role in ("transitions", "horizon", "start"):
         if role not in arguments:
@@ -59,8 +57,10 @@ def read_arrays(path: Any, given: dict[str, Any]) -> tuple[MDP, list[str]]:
     elif np.shape(arguments.get("rewards", 0)) == shape and len(shape) > 2:
         arguments.setdefault("reward_axes", arguments.get("axes") or ["step", "state", "action", "next"][-len(shape) :])
     states = Labels(arguments.get("states", _count_states(shape, arguments.get("axes"))))
-    arguments["terminal"] = matched(np.atleast_1d(arguments.get("terminal", [])).tolist(), states)
-    arguments["start"] = start_among(arguments["start"], states, ~among(arguments["terminal"], states))
+    terminal = np.atleast_1d(arguments.get("terminal", [])).tolist()
+    are_flags = len(terminal) == len(states) or any(isinstance(flag, bool) for flag in terminal)
+    arguments["terminal"] = terminal_flags(terminal if are_flags else matched(terminal, states), states)
+    arguments["start"] = start_among(arguments["start"], states, ~arguments["terminal"])
     others = [name for name, role in names.items() if role not in _ARGUMENTS]
     read = "; ".join(f"{role} = {name}" for name, role in names.items() if role in _ARGUMENTS)
     return MDP(**arguments), [f"Read {read}." + f" Not used: {', '.join(others)}." * bool(others)]
