@@ -173,3 +173,10 @@ def test_files_that_are_no_tables(tmp_path):
     ]:
         with pytest.raises(sr.ScoutError, match=message):
             sr.read_logs(path)
+
+
+def test_two_spellings_of_one_number_are_noted_or_kept_apart(tmp_path):
+    (path := tmp_path / "versions.csv").write_text("s,a,r,sp\n1.10,x,1,1.1\n1.1,y,0,1.10\n")
+    merged, exact = (sr.read_logs(path, horizon=2, start="uniform", exact_labels=flag) for flag in (False, True))
+    assert list(merged.states) == [1.1] and any("were read as one number" in note for note in merged.notes)
+    assert list(exact.states) == ["1.1", "1.10"]

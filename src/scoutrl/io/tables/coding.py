@@ -17,6 +17,7 @@ from scoutrl.io.tables.table import Table
 EMPTY = -1
 MOST_LABELS = 2_000_000
 _NUMBER = r"^[+-]?((0|[1-9]\d{0,17})|(0|[1-9]\d{0,14})?\.\d+([eE][+-]?\d+)?|\d[eE][+-]\d+)$"  # 007 is a name
+_ONE_NUMBER = "{!r} and {!r} in {!r} were read as one number: exact_labels=True keeps them apart."
 
 Coded = tuple[list[Ints], list[Any]]  # indices for each group of columns, and the labels that they share
 
@@ -101,7 +102,7 @@ def _labelled(table: Table, names: Sequence[str], exact: bool) -> Coded:
     if kinds == {int, str} and all(len(set(map(type, column))) == 1 for column in values):
         written = list(map(str, written))  # a word such as "end" has made one of the columns text
     is_typed = table.is_text and all(type(value) is str for value in written)
-    meant = _from_text(table, names[0], written) if is_typed else written
+    meant = _from_text(table, names[0], written, exact) if is_typed else written
     meant = [value if type(value) in (int, str) else _plain(value) for value in meant]
     if is_typed and not exact:
         _check_discrete(table, names[0], pl.Series([v for v in meant if type(v) is float], dtype=pl.Float64))
@@ -143,7 +144,7 @@ def _sorted(labels: set[Any]) -> list[Any]:
         return sorted(labels, key=repr)
 
 
-def _from_text(table: Table, name: str, written: list[str]) -> list[Any]:
+def _from_text(table: Table, name: str, written: list[str], exact: bool) -> list[Any]:
     """What a text file's cells stand for. In CSV they are numbers or flags if all of them are."""
     raw = pl.Series(written, dtype=pl.String)
     text = cells.trimmed(raw).str.normalize("NFC")
@@ -154,7 +155,14 @@ def _from_text(table: Table, name: str, written: list[str]) -> list[Any]:
             return (lower == "true").set(blank, None).to_list()
         pointed = (cells.with_points(text) if table.decimal_comma else text).set(blank, None)
         if pointed.str.contains(_NUMBER).all():
-            return [cell and (int(cell) if cell.lstrip("+-").isdigit() else float(cell)) for cell in pointed]
+            numbers = [cell and (int(cell) if cell.lstrip("+-").isdigit() else float(cell)) for cell in pointed]
+            first: dict[Any, str] = {}
+            fractions = ((x, cell) for x, cell in zip(numbers, pointed, strict=True) if x and x % 1)
+            twins = [(first[x], cell) for x, cell in fractions if first.setdefault(x, cell) != cell]  # 1.1 and 1.10
+            if twins and not exact:
+                table.notes.append(_ONE_NUMBER.format(*twins[0], name))
+            if not (twins and exact):
+                return numbers
     if raw.str.len_chars().n_unique() == 1 < text.str.len_chars().n_unique() + (text.n_unique() < raw.n_unique()):
         return written  # boards such as "X O" and " X ", whose spaces count
     if text.n_unique() < raw.n_unique():
