@@ -64,7 +64,7 @@ def save_and_load(steps: int):
 
 
 def bare(name: str, steps: int) -> Side:
-    return Side(bare_loop, {"name": name, "steps": steps}, steps, "a bare loop", warm_up=False, repeats=2)
+    return Side(bare_loop, {"name": name, "steps": steps}, steps, "a bare loop", warm_up=False, repeats=3)
 
 
 def slow(workers: int) -> Side:
@@ -76,7 +76,7 @@ CASES = [
         Case(
             f"`{method}` on {name} through `step`",
             size,
-            Side(explore_env, {"name": name, "method": method, "steps": steps}, warm_up=False, repeats=2),
+            Side(explore_env, {"name": name, "method": method, "steps": steps}, warm_up=False, repeats=3),
             bare(name, steps),
             at_least=0.8 if steps == 10**6 else None,
         )

@@ -58,6 +58,11 @@ def taxi(tasks: int, **options):
     return lambda: sr.solve(data, goals, **options)
 
 
+def grid(steps: int, slack: float):
+    data, goals = sr.explore(sr.envs.slippery_grid(), episodes=steps // 25, seed=0), sr.Tasks.reach(range(100))
+    return lambda: sr.solve(data, goals, planner=sr.planners.Cautious(slack))
+
+
 def sparse_model(shape: str):
     mdp = sr.MDP(inputs.transitions(shape), start=0, horizon=inputs.HORIZON)
     goals = sr.Tasks.from_array(inputs.rewards(shape, 1))
@@ -76,6 +81,15 @@ CASES = [
     Case("First `scoutrl demo`, compiling", "small", Side(first_run, {"job": "demo"}, warm_up=False)),
     Case("`scoutrl demo`", "small", Side(warm_demo)),
     Case("Default `solve` on Taxi, H = 200", "usual: 100 reach tasks", Side(taxi, {"tasks": 100}), PLAIN, at_most=150),
+    *(
+        Case(
+            "Default `solve` on the grid, 100 reach tasks",
+            size,
+            Side(grid, {"steps": steps, "slack": sr.planners.Cautious.slack}),
+            Side(grid, {"steps": steps, "slack": 0}, name="no early policies"),
+        )
+        for size, steps in {"small: 10^4 steps": 10**4, "usual: 10^6 steps": 10**6, "large: 10^7 steps": 10**7}.items()
+    ),
     Case(
         "Default `solve` on Taxi, per task",
         "large: 10,000 tasks, 1,240 MB of inputs and policies",
