@@ -59,9 +59,9 @@ def estimate_gaps(counts: Counts, tasks: Tasks, policies: Sequence[Policy | Mixt
             payoffs, floor = _known(posterior, tasks.payoff(counts.empirical, lanes), ranges[lanes]), np.zeros(1)
 
         def gaps_on(draw: Draw) -> Floats:
-            least, most = payoffs(draw)
-            value = induct(draw.model, least, discount, follow=tables).value
-            return np.maximum(induct(draw.model, most, discount).value - value, floor)
+            sides = zip(payoffs(draw), (tables, None), strict=True)  # in threads, since a lone block leaves them idle
+            value, best = in_threads(lambda side: induct(draw.model, side[0], discount, follow=side[1]).value, sides)
+            return np.maximum(best - value, floor)
 
         return gaps_on
 

@@ -27,7 +27,7 @@ class Rows(NamedTuple):
     @classmethod
     def from_matrix(cls, matrix: Any) -> "Rows":
         """From a SciPy matrix, which is left as it is. Repeated entries are added."""
-        matrix = matrix.tocsr().astype(np.float64, copy=True)
+        matrix = matrix.tocsr(copy=True).astype(np.float64, copy=False)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
