@@ -68,7 +68,8 @@ def two_workers(size: str, seeds: int, at_least: float | None) -> Case:
 
 CASES = [
     two_workers("small: 8 cells", 2, None),
-    two_workers("large: 80 cells", 20, 1.8),
+    two_workers("small: 80 cells", 20, None),
+    two_workers("large: 280 cells, a minute on one worker", 70, 1.8),
     *(
         Case(
             f"Sweep overhead, {name}",
